@@ -1,0 +1,29 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>io.gpuplace</groupId>
+    <artifactId>gpuplace-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>gpuplace-coordinator</artifactId>
+  <description>The service that keeps and serves the map.</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>io.gpuplace</groupId>
+      <artifactId>gpuplace-api</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+  </dependencies>
+  <build>
+    <finalName>gpuplace-coordinator</finalName>
+    <plugins>
+      <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+      </plugin>
+    </plugins>
+  </build>
+</project>
