@@ -1,6 +1,8 @@
 package io.gpuplace.api;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import java.io.InputStream;
+import tools.jackson.core.type.TypeReference;
 import tools.jackson.databind.DeserializationFeature;
 import tools.jackson.databind.json.JsonMapper;
 
@@ -22,6 +24,22 @@ public final class Json {
     }
 
     public static <T> T read(String text, Class<T> type) {
+        return MAPPER.readValue(text, type);
+    }
+
+    public static byte[] bytes(Object document) {
+        return MAPPER.writeValueAsBytes(document);
+    }
+
+    public static <T> T read(byte[] text, Class<T> type) {
+        return MAPPER.readValue(text, type);
+    }
+
+    static <T> T read(InputStream text, Class<T> type) {
+        return MAPPER.readValue(text, type);
+    }
+
+    static <T> T read(InputStream text, TypeReference<T> type) {
         return MAPPER.readValue(text, type);
     }
 }

@@ -1,5 +1,6 @@
 package io.gpuplace.api;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -10,6 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param launch an opaque key, equal on all nodes of one launch
  * @param state one of the constants here, or a state that a later version added
  * @param size the ranks in the whole job, which may be more than {@code ranks} holds
+ * @param checks what {@code gpuplace check} found, if this job was one
  */
 public record Placement(
         @Nullable String id,
@@ -23,7 +25,8 @@ public record Placement(
         int size,
         boolean simulated,
         List<Rank> ranks,
-        List<Finding> findings) {
+        List<Finding> findings,
+        @JsonInclude(JsonInclude.Include.NON_EMPTY) List<CheckResult> checks) {
     public static final String PLACED = "placed";
     public static final String RUNNING = "running";
     public static final String FINISHED = "finished";
@@ -32,6 +35,7 @@ public record Placement(
     public Placement {
         ranks = Lists.copyOrEmpty(ranks);
         findings = Lists.copyOrEmpty(findings);
+        checks = Lists.copyOrEmpty(checks);
     }
 
     public static Builder builder(int size) {
@@ -50,7 +54,8 @@ public record Placement(
                 .endedAt(endedAt)
                 .simulated(simulated)
                 .ranks(ranks)
-                .findings(findings);
+                .findings(findings)
+                .checks(checks);
     }
 
     /** Makes a placement without naming the fields that are unknown. */
@@ -67,6 +72,7 @@ public record Placement(
         private boolean simulated;
         private List<Rank> ranks = List.of();
         private List<Finding> findings = List.of();
+        private List<CheckResult> checks = List.of();
 
         private Builder(int size) {
             this.size = size;
@@ -127,9 +133,15 @@ public record Placement(
             return this;
         }
 
+        public Builder checks(List<CheckResult> value) {
+            checks = value;
+            return this;
+        }
+
         public Placement build() {
             return new Placement(
-                    id, attempt, launch, launcher, user, state, startedAt, endedAt, size, simulated, ranks, findings);
+                    id, attempt, launch, launcher, user, state, startedAt, endedAt, size, simulated, ranks, findings,
+                    checks);
         }
     }
 }

@@ -1,0 +1,235 @@
+package io.gpuplace.api;
+
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.net.URI;
+import java.net.URLEncoder;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Map;
+import java.util.StringJoiner;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.core.type.TypeReference;
+
+/**
+ * The coordinator's REST routes. Safe for several threads.
+ *
+ * <p>Every request is idempotent, so one that fails in a way that may pass is tried again, after a pause that grows.
+ */
+public final class CoordinatorClient implements AutoCloseable {
+    private final Transport transport;
+
+    private CoordinatorClient(Transport transport) {
+        this.transport = transport;
+    }
+
+    /**
+     * Starts a client of the coordinator at this address, which may have a path.
+     *
+     * @throws IllegalArgumentException with a message for users, if it is no http or https address
+     */
+    public static Builder builder(URI address) {
+        return new Builder(address);
+    }
+
+    /** Stores a job, or a part of one, under its id. A large one goes in several requests. */
+    public void putJob(Placement placement) throws CoordinatorException {
+        String id = placement.id();
+        if (id == null || id.isEmpty()) {
+            throw new IllegalArgumentException("a placement needs an id to be sent");
+        }
+        for (Placement part : JobParts.of(placement)) {
+            transport.send("PUT", path("jobs", id), Json.bytes(part), in -> true);
+        }
+    }
+
+    /** The newest attempt of a job, or the one named. */
+    public Placement job(String id, @Nullable Integer attempt) throws CoordinatorException {
+        return get(path("jobs", id) + query("attempt", attempt), Placement.class);
+    }
+
+    public Rank rank(String id, int rank, @Nullable Integer attempt) throws CoordinatorException {
+        return get(path("jobs", id) + "/ranks/" + rank + query("attempt", attempt), Rank.class);
+    }
+
+    /** A job as {@code csv}, {@code hostfile} or {@code rankfile}. */
+    public String export(String id, @Nullable Integer attempt, String format) throws CoordinatorException {
+        String path = path("jobs", id) + query("attempt", attempt, "format", format);
+        return transport.send("GET", path, null, in -> new String(in.readAllBytes(), StandardCharsets.UTF_8));
+    }
+
+    public Page<JobSummary> jobs(JobQuery filter, int limit, @Nullable String cursor) throws CoordinatorException {
+        String query = query(
+                "state",
+                filter.state(),
+                "node",
+                filter.node(),
+                "user",
+                filter.user(),
+                "id",
+                filter.id(),
+                "limit",
+                limit,
+                "cursor",
+                cursor);
+        return transport.send(
+                "GET", "/api/v1/jobs" + query, null, in -> Json.read(in, new TypeReference<Page<JobSummary>>() {}));
+    }
+
+    /** Sends a node's report, whose JSON must not exceed {@link Limits#REPORT_BYTES}. */
+    public ReportReply report(String node, NodeReport report) throws CoordinatorException {
+        return transport.send("PUT", path("nodes", node), Json.bytes(report), in -> Json.read(in, ReportReply.class));
+    }
+
+    public Page<NodeSummary> nodes(@Nullable String status, int limit, @Nullable String cursor)
+            throws CoordinatorException {
+        String query = query("status", status, "limit", limit, "cursor", cursor);
+        return transport.send(
+                "GET", "/api/v1/nodes" + query, null, in -> Json.read(in, new TypeReference<Page<NodeSummary>>() {}));
+    }
+
+    public Node node(String name) throws CoordinatorException {
+        return get(path("nodes", name), Node.class);
+    }
+
+    /** Forgets a node that has left the cluster. Its jobs stay in the history. */
+    public void removeNode(String name) throws CoordinatorException {
+        transport.send("DELETE", path("nodes", name), null, in -> true);
+    }
+
+    public Gpu gpu(String uuid) throws CoordinatorException {
+        return get(path("gpus", uuid), Gpu.class);
+    }
+
+    public GpuHistory history(String uuid, @Nullable Instant since, @Nullable Instant until)
+            throws CoordinatorException {
+        return get(path("gpus", uuid) + "/history" + query("since", since, "until", until), GpuHistory.class);
+    }
+
+    public Cordon cordon(String uuid, @Nullable String reason) throws CoordinatorException {
+        byte[] body = Json.bytes(reason == null ? Map.of() : Map.of("reason", reason));
+        return transport.send("PUT", path("gpus", uuid) + "/cordon", body, in -> Json.read(in, Cordon.class));
+    }
+
+    /** Lifts a cordon, and clears the GPU's hardware Xids and failed checks. */
+    public void uncordon(String uuid) throws CoordinatorException {
+        transport.send("DELETE", path("gpus", uuid) + "/cordon", null, in -> true);
+    }
+
+    public Health health() throws CoordinatorException {
+        return get("/api/v1/health", Health.class);
+    }
+
+    /** Returns if the coordinator can take writes. Needs no token. */
+    public void ready() throws CoordinatorException {
+        transport.send("GET", "/readyz", null, in -> true);
+    }
+
+    /** Hands each event to the listener, on this thread, until it returns false or the coordinator ends the stream. */
+    public void events(Predicate<Event> listener) throws CoordinatorException {
+        transport.stream("/api/v1/events", in -> {
+            var lines = new BufferedReader(new InputStreamReader(in, StandardCharsets.UTF_8));
+            for (String line = lines.readLine(); line != null; line = lines.readLine()) {
+                if (line.startsWith("data:")
+                        && !listener.test(Json.read(line.substring("data:".length()), Event.class))) {
+                    break;
+                }
+            }
+            return true;
+        });
+    }
+
+    /** Abandons the requests that are under way. */
+    @Override
+    public void close() {
+        transport.close();
+    }
+
+    private <T> T get(String path, Class<T> type) throws CoordinatorException {
+        return transport.send("GET", path, null, in -> Json.read(in, type));
+    }
+
+    private static String path(String collection, String name) {
+        // A segment of dots alone would be read as a step in the path.
+        boolean dots = name.equals(".") || name.equals("..");
+        return "/api/v1/" + collection + "/" + (dots ? name.replace(".", "%2E") : encode(name));
+    }
+
+    private static String query(@Nullable Object... namesAndValues) {
+        var query = new StringJoiner("&", "?", "").setEmptyValue("");
+        for (int i = 0; i < namesAndValues.length; i += 2) {
+            Object value = namesAndValues[i + 1];
+            if (value != null) {
+                query.add(namesAndValues[i] + "=" + encode(value.toString()));
+            }
+        }
+        return query.toString();
+    }
+
+    private static String encode(String text) {
+        return URLEncoder.encode(text, StandardCharsets.UTF_8).replace("+", "%20");
+    }
+
+    /** By default there is no token, the system's authorities are trusted, and three attempts get 10 seconds each. */
+    public static final class Builder {
+        private final URI address;
+        private Supplier<@Nullable String> token = () -> null;
+        private @Nullable Path caFile;
+        private Duration timeout = Duration.ofSeconds(10);
+        private int attempts = 3;
+
+        private Builder(URI address) {
+            if (address.getRawUserInfo() != null) {
+                throw new IllegalArgumentException(
+                        "the coordinator's address must hold no password. Set GPUPLACE_TOKEN instead.");
+            }
+            boolean http =
+                    "http".equalsIgnoreCase(address.getScheme()) || "https".equalsIgnoreCase(address.getScheme());
+            if (!http
+                    || address.getRawAuthority() == null
+                    || address.getRawQuery() != null
+                    || address.getRawFragment() != null) {
+                throw new IllegalArgumentException(
+                        "'" + address + "' is no coordinator's address. Write it like http://host:8750.");
+            }
+            this.address = address;
+        }
+
+        /** Asked before each request, so that a token can be replaced while the client lives. */
+        public Builder token(Supplier<@Nullable String> value) {
+            token = value;
+            return this;
+        }
+
+        /** PEM certificates to trust instead of the system's. */
+        public Builder caFile(@Nullable Path value) {
+            caFile = value;
+            return this;
+        }
+
+        /** Bounds one whole attempt, from looking up the host to the last byte of the answer. */
+        public Builder timeout(Duration value) {
+            if (!value.isPositive()) {
+                throw new IllegalArgumentException("the timeout must be positive");
+            }
+            timeout = value;
+            return this;
+        }
+
+        public Builder attempts(int value) {
+            if (value < 1) {
+                throw new IllegalArgumentException("at least one attempt is needed");
+            }
+            attempts = value;
+            return this;
+        }
+
+        public CoordinatorClient build() {
+            return new CoordinatorClient(new Transport(address, token, caFile, timeout, attempts));
+        }
+    }
+}

@@ -1,0 +1,16 @@
+package io.gpuplace.api;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Which jobs to list; a null field filters nothing.
+ *
+ * @param id a job's id, or a scheduler's id without its step
+ */
+public record JobQuery(
+        @Nullable String state,
+        @Nullable String node,
+        @Nullable String user,
+        @Nullable String id) {
+    public static final JobQuery ALL = new JobQuery(null, null, null, null);
+}

@@ -1,0 +1,48 @@
+package io.gpuplace.api;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Enough of a node's shape to draw it. */
+public record NodeTopology(List<Socket> sockets, List<Device> gpus, List<Device> nics, List<Link> links) {
+    public NodeTopology {
+        sockets = Lists.copyOrEmpty(sockets);
+        gpus = Lists.copyOrEmpty(gpus);
+        nics = Lists.copyOrEmpty(nics);
+        links = Lists.copyOrEmpty(links);
+    }
+
+    /**
+     * A processor package.
+     *
+     * @param cpus a Linux CPU list
+     */
+    public record Socket(int index, int cores, String cpus, List<Integer> numa) {
+        public Socket {
+            numa = Lists.copyOrEmpty(numa);
+        }
+    }
+
+    /**
+     * A GPU or a network card.
+     *
+     * @param id a GPU's UUID, or a card's name such as {@code mlx5_0}
+     * @param socket the index of the nearest socket
+     * @param cpus the nearest CPUs, as a Linux CPU list
+     */
+    public record Device(
+            String id,
+            @Nullable String pci,
+            @Nullable Integer socket,
+            @Nullable Integer numa,
+            @Nullable String cpus) {}
+
+    /**
+     * A path between two devices that is shorter than the one through their socket. List each pair once.
+     *
+     * @param from a device's id, or a name such as {@code nvswitch} for a fabric that several devices join
+     * @param kind such as {@code nvlink}, {@code xgmi} or {@code pcie-switch}
+     */
+    public record Link(
+            String from, String to, String kind, @Nullable Double gigabytesPerSecond) {}
+}

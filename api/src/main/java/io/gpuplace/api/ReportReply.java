@@ -1,0 +1,45 @@
+package io.gpuplace.api;
+
+import java.time.Instant;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The coordinator's answer to a {@link NodeReport}.
+ *
+ * @param accepted false if the report was older than one already held, or from a superseded boot, and changed nothing
+ * @param sequence the newest that the coordinator holds; an agent that lost its count goes on from here
+ * @param acknowledged the report's finished and placed jobs, now committed; the agent may forget the finished ones
+ * @param refused jobs that will never be stored as they are; the agent should log each once, and forget it if finished
+ * @param cordons all of this node's cordons: any other has been lifted
+ * @param uncordons the last uncordon of each of this node's GPUs, repeated in every reply
+ * @param topologyWanted whether the next report should carry the topology
+ */
+public record ReportReply(
+        boolean accepted,
+        long sequence,
+        List<JobKey> acknowledged,
+        List<Refused> refused,
+        List<Cordon> cordons,
+        List<Uncordon> uncordons,
+        boolean topologyWanted) {
+    public ReportReply {
+        acknowledged = Lists.copyOrEmpty(acknowledged);
+        refused = Lists.copyOrEmpty(refused);
+        cordons = Lists.copyOrEmpty(cordons);
+        uncordons = Lists.copyOrEmpty(uncordons);
+    }
+
+    /** Names one launch of a job. */
+    public record JobKey(String id, @Nullable String launch) {}
+
+    /** A job that contradicts what is stored, such as by its size. The rest of the report still counts. */
+    public record Refused(String id, @Nullable String launch, String reason) {}
+
+    /**
+     * An administrator's word that a GPU is fit again, whether or not it was cordoned.
+     *
+     * @param at hardware Xids at or before this no longer count; it is never before an Xid that had been reported
+     */
+    public record Uncordon(String uuid, Instant at) {}
+}

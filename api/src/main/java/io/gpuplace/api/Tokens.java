@@ -1,0 +1,76 @@
+package io.gpuplace.api;
+
+import java.nio.charset.StandardCharsets;
+import java.security.GeneralSecurityException;
+import java.security.MessageDigest;
+import java.time.Instant;
+import java.util.Base64;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import javax.crypto.Mac;
+import javax.crypto.SecretKey;
+import javax.crypto.spec.SecretKeySpec;
+import org.jspecify.annotations.Nullable;
+
+/** Makes bearer tokens: JWTs signed with HS256, whose key is the SHA-256 of the secret. */
+public final class Tokens {
+    public static final String ISSUER = "gpuplace";
+    public static final List<String> ROLES = List.of("read", "job", "node", "admin");
+
+    private static final int SHORTEST_SECRET = 16;
+    private static final String ALGORITHM = "HmacSHA256";
+
+    private Tokens() {}
+
+    /**
+     * Signs a token.
+     *
+     * @param name the user of a {@code job} token, or the node of a {@code node} token
+     * @param expiresAt null for never
+     */
+    public static String sign(String secret, String role, @Nullable String name, @Nullable Instant expiresAt) {
+        if (!ROLES.contains(role)) {
+            throw new IllegalArgumentException(
+                    "'" + role + "' is no role. Choose from " + String.join(", ", ROLES) + ".");
+        }
+        Map<String, Object> claims = new LinkedHashMap<>();
+        claims.put("iss", ISSUER);
+        claims.put("role", role);
+        if (name != null) {
+            claims.put("sub", name);
+        }
+        if (expiresAt != null) {
+            claims.put("exp", expiresAt.getEpochSecond());
+        }
+        Base64.Encoder base64 = Base64.getUrlEncoder().withoutPadding();
+        String signed = base64.encodeToString("{\"alg\":\"HS256\",\"typ\":\"JWT\"}".getBytes(StandardCharsets.UTF_8))
+                + "." + base64.encodeToString(Json.bytes(claims));
+        try {
+            Mac mac = Mac.getInstance(ALGORITHM);
+            mac.init(key(secret));
+            return signed + "." + base64.encodeToString(mac.doFinal(signed.getBytes(StandardCharsets.UTF_8)));
+        } catch (GeneralSecurityException e) {
+            throw new IllegalStateException("every Java runtime has " + ALGORITHM, e);
+        }
+    }
+
+    /**
+     * The key of a secret. White space around it and a byte order mark do not count.
+     *
+     * @throws IllegalArgumentException with a message for users, if the secret is too short to be safe
+     */
+    public static SecretKey key(String secret) {
+        String text = secret.replace("\uFEFF", "").strip();
+        if (text.length() < SHORTEST_SECRET) {
+            throw new IllegalArgumentException("the secret needs at least " + SHORTEST_SECRET
+                    + " characters. Make one with 'head -c 32 /dev/urandom | base64'.");
+        }
+        try {
+            return new SecretKeySpec(
+                    MessageDigest.getInstance("SHA-256").digest(text.getBytes(StandardCharsets.UTF_8)), ALGORITHM);
+        } catch (GeneralSecurityException e) {
+            throw new IllegalStateException("every Java runtime has SHA-256", e);
+        }
+    }
+}
