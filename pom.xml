@@ -31,7 +31,7 @@
     <!-- Tests tagged "root" need root; scripts/test lifts this for its full run. -->
     <excludedTags>root</excludedTags>
     <errorprone.version>2.50.0</errorprone.version>
-    <errorprone.options>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.*</errorprone.options>
+    <errorprone.options>-Xplugin:ErrorProne -Xep:MissingSummary:OFF -XepExcludedPaths:.*/target/.*</errorprone.options>
   </properties>
 
   <dependencyManagement>

@@ -1,0 +1,109 @@
+package io.gpuplace.base;
+
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
+
+/** Text helpers that need neither regular expressions nor a formatter, both of which cost every launch time. */
+public final class Text {
+    private static final int QUOTED_LENGTH = 80;
+
+    private Text() {}
+
+    /** All pieces, empty ones too. */
+    public static List<String> split(String text, char separator) {
+        List<String> pieces = new ArrayList<>();
+        int start = 0;
+        for (int end; (end = text.indexOf(separator, start)) >= 0; start = end + 1) {
+            pieces.add(text.substring(start, end));
+        }
+        pieces.add(text.substring(start));
+        return pieces;
+    }
+
+    /** The pieces of a comma-separated list; none for empty text. */
+    public static List<String> items(String text) {
+        return text.isEmpty() ? List.of() : split(text, ',');
+    }
+
+    public static String join(Collection<?> items) {
+        StringJoiner joined = new StringJoiner(",");
+        items.forEach(item -> joined.add(item.toString()));
+        return joined.toString();
+    }
+
+    /** The value of up to nine ASCII digits, which may have spaces around them. */
+    public static OptionalInt natural(@Nullable String text) {
+        String digits = text == null ? "" : text.strip();
+        if (digits.isEmpty() || digits.length() > 9) {
+            return OptionalInt.empty();
+        }
+        for (int i = 0; i < digits.length(); i++) {
+            if (!isDigit(digits.charAt(i))) {
+                return OptionalInt.empty();
+            }
+        }
+        return OptionalInt.of(Integer.parseInt(digits));
+    }
+
+    public static boolean isDigit(char character) {
+        return character >= '0' && character <= '9';
+    }
+
+    /** "1 rank", "2 ranks". */
+    public static String count(long number, String noun) {
+        return number + " " + noun + (number == 1 ? "" : "s");
+    }
+
+    /** The text with control characters replaced, so that it can't steer a terminal or start a line. */
+    public static String printable(String text) {
+        StringBuilder safe = new StringBuilder(text);
+        for (int i = 0; i < safe.length(); i++) {
+            if (Character.isISOControl(safe.charAt(i))) {
+                safe.setCharAt(i, '?');
+            }
+        }
+        return safe.toString();
+    }
+
+    /** A user's value, as it is shown in a message. */
+    public static String quote(String text) {
+        return "'" + printable(text.length() > QUOTED_LENGTH ? text.substring(0, QUOTED_LENGTH) + "..." : text) + "'";
+    }
+
+    /** The candidate that the word is most likely a misspelling of. */
+    public static Optional<String> closest(String word, Collection<String> candidates) {
+        String best = null;
+        int fewestEdits = 3;
+        for (String candidate : candidates) {
+            int edits =
+                    Math.abs(word.length() - candidate.length()) < fewestEdits ? edits(word, candidate) : fewestEdits;
+            if (edits < fewestEdits) {
+                fewestEdits = edits;
+                best = candidate;
+            }
+        }
+        return Optional.ofNullable(best);
+    }
+
+    private static int edits(String from, String to) {
+        int[] row = new int[to.length() + 1];
+        for (int j = 0; j < row.length; j++) {
+            row[j] = j;
+        }
+        for (int i = 1; i <= from.length(); i++) {
+            int diagonal = row[0];
+            row[0] = i;
+            for (int j = 1; j < row.length; j++) {
+                int replaced = diagonal + (from.charAt(i - 1) == to.charAt(j - 1) ? 0 : 1);
+                diagonal = row[j];
+                row[j] = Math.min(replaced, Math.min(row[j], row[j - 1]) + 1);
+            }
+        }
+        return row[to.length()];
+    }
+}

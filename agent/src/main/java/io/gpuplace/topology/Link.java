@@ -1,0 +1,22 @@
+package io.gpuplace.topology;
+
+import io.gpuplace.base.Line;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * NVLink or XGMI bandwidth out of a GPU. Several links with the same ends add up.
+ *
+ * @param to another GPU, or null for the node's NVSwitches, which together act as one
+ */
+public record Link(PciAddress from, @Nullable PciAddress to, int megabytesPerSecond) {
+    public static Link fromLine(Line line) {
+        return new Link(
+                PciAddress.parse(line.text("from")),
+                line.find("to").map(PciAddress::parse).orElse(null),
+                line.integer("speed"));
+    }
+
+    public Line toLine() {
+        return new Line("link").with("from", from).with("to", to).with("speed", megabytesPerSecond);
+    }
+}

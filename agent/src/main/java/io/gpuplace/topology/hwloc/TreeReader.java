@@ -1,0 +1,106 @@
+package io.gpuplace.topology.hwloc;
+
+import io.gpuplace.base.Text;
+import io.gpuplace.topology.Core;
+import io.gpuplace.topology.CpuSet;
+import io.gpuplace.topology.Machine;
+import io.gpuplace.topology.NumaNode;
+import io.gpuplace.topology.PciAddress;
+import io.gpuplace.topology.Processors;
+import io.gpuplace.topology.Site;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Walks hwloc's tree of objects once, collecting the CPU side and the place of each PCI device. */
+final class TreeReader {
+    private final Element topology;
+    private final DeviceReader devices;
+    private final List<Core> cores = new ArrayList<>();
+    private final List<CpuSet> sockets = new ArrayList<>();
+    private final List<NumaNode> numaNodes = new ArrayList<>();
+    private final Map<PciAddress, Position> positions = new HashMap<>();
+    private CpuSet inCores = CpuSet.EMPTY;
+    private int lastId;
+
+    /** What an object inherits from those above it. */
+    private record Position(CpuSet near, int cacheGroup, List<Integer> bridges) {}
+
+    TreeReader(Element topology, String node) {
+        this.topology = topology;
+        this.devices = new DeviceReader(node);
+    }
+
+    Machine machine() {
+        Element root = topology.all("object").getFirst();
+        CpuSet all = CpuSet.parseMask(root.attribute("cpuset"));
+        visit(root, new Position(all, 0, List.of()));
+
+        Map<PciAddress, Site> sites = new HashMap<>();
+        Map<CpuSet, CpuSet> socketOf = new HashMap<>();
+        positions.forEach((pci, position) -> sites.put(
+                pci,
+                new Site(
+                        position.near(),
+                        socketOf.computeIfAbsent(position.near(), this::socketsAround),
+                        position.bridges())));
+        String allowed = root.attribute("allowed_cpuset");
+        CpuSet usable = all.union(inCores);
+        numaNodes.sort((a, b) -> Integer.compare(a.index(), b.index()));
+        Processors processors = new Processors(
+                cores, sockets, numaNodes, allowed.isEmpty() ? usable : usable.intersection(CpuSet.parseMask(allowed)));
+        return new Machine(processors, sites, devices.gpus(), devices.nics(), LinkReader.read(topology, devices));
+    }
+
+    private void visit(Element object, Position above) {
+        String type = object.attribute("type");
+        CpuSet cpus = CpuSet.parseMask(object.attribute("cpuset"));
+        int cacheGroup = above.cacheGroup();
+        List<Integer> bridges = above.bridges();
+        switch (type) {
+            case "Package", "Socket" -> {
+                sockets.add(cpus);
+                cacheGroup = ++lastId;
+            }
+            case "L3Cache" -> cacheGroup = ++lastId;
+            case "Cache" -> cacheGroup = object.attribute("depth").equals("3") ? ++lastId : cacheGroup;
+            case "NUMANode" ->
+                numaNodes.add(
+                        new NumaNode(Text.natural(object.attribute("os_index")).orElse(numaNodes.size()), cpus));
+            // A PU counts only where the tree has no Core above it.
+            case "Core", "PU" -> addCore(cpus, cacheGroup);
+            case "Bridge" -> {
+                bridges = new ArrayList<>(bridges);
+                bridges.add(++lastId);
+            }
+            case "PCIDev" -> {
+                PciAddress pci = PciAddress.parse(object.attribute("pci_busid"));
+                if (positions.put(pci, above) != null) {
+                    throw new IllegalArgumentException("it has two devices at " + pci);
+                }
+                devices.read(pci, object);
+            }
+            default -> {}
+        }
+        Position here = new Position(cpus.isEmpty() ? above.near() : cpus, cacheGroup, bridges);
+        for (Element child : object.all("object")) {
+            visit(child, here);
+        }
+    }
+
+    private void addCore(CpuSet cpus, int cacheGroup) {
+        if (!cpus.isEmpty() && !cpus.intersects(inCores)) {
+            cores.add(new Core(cpus, cacheGroup));
+            inCores = inCores.union(cpus);
+        }
+    }
+
+    private CpuSet socketsAround(CpuSet near) {
+        CpuSet around = near;
+        for (CpuSet socket : sockets) {
+            around = socket.intersects(near) ? around.union(socket) : around;
+        }
+        return around;
+    }
+}
