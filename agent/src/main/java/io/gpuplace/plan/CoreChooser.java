@@ -1,0 +1,225 @@
+package io.gpuplace.plan;
+
+import io.gpuplace.api.Finding;
+import io.gpuplace.base.Text;
+import io.gpuplace.topology.Core;
+import io.gpuplace.topology.CpuSet;
+import io.gpuplace.topology.Gpu;
+import io.gpuplace.topology.Machine;
+import io.gpuplace.topology.Site;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Applies the CPU policy: decides which cores are dealt among whom, and says where that falls short. */
+final class CoreChooser {
+    private final Machine machine;
+    private final CpuPolicy policy;
+    private final Situation situation;
+    private final List<Finding> findings;
+
+    CoreChooser(Machine machine, CpuPolicy policy, Situation situation, List<Finding> findings) {
+        this.machine = machine;
+        this.policy = policy;
+        this.situation = situation;
+        this.findings = findings;
+    }
+
+    List<CpuSet> choose(List<Grant> grants, List<List<Gpu>> gpus) {
+        List<CpuSet> chosen = new ArrayList<>(Collections.nCopies(grants.size(), CpuSet.EMPTY));
+        if (policy == CpuPolicy.NONE) {
+            return chosen;
+        }
+        Map<CpuSet, List<Integer>> ranksByGrant = new LinkedHashMap<>();
+        for (int rank = 0; rank < grants.size(); rank++) {
+            ranksByGrant
+                    .computeIfAbsent(grants.get(rank).cpus(), _ -> new ArrayList<>())
+                    .add(rank);
+        }
+        List<CpuSet> waiting = new ArrayList<>(ranksByGrant.keySet());
+        waiting.sort((a, b) -> Integer.compare(a.size(), b.size()));
+        CpuSet taken = situation.takenCpus();
+        while (!waiting.isEmpty()) {
+            CpuSet granted = waiting.removeFirst();
+            int later = situation.laterRanks();
+            for (CpuSet other : waiting) {
+                later += other.intersects(granted)
+                        ? ranksByGrant.getOrDefault(other, List.of()).size()
+                        : 0;
+            }
+            List<Integer> ranks = ranksByGrant.getOrDefault(granted, List.of());
+            List<List<Gpu>> theirs = new ArrayList<>();
+            ranks.forEach(rank -> theirs.add(gpus.get(rank)));
+            List<List<Core>> shares =
+                    deal(granted.intersection(machine.processors().allowed()), taken, theirs, later);
+            for (int i = 0; i < shares.size(); i++) {
+                chosen.set(ranks.get(i), cpusOf(shares.get(i)));
+                taken = taken.union(chosen.get(ranks.get(i)));
+            }
+        }
+        report(grants, gpus, chosen);
+        return chosen;
+    }
+
+    private List<List<Core>> deal(CpuSet granted, CpuSet taken, List<List<Gpu>> ranks, int laterRanks) {
+        List<Core> pool = machine.processors().coresWithin(granted);
+        if (pool.isEmpty()) {
+            return List.of();
+        }
+        if (policy == CpuPolicy.LOCAL) {
+            return nearestOnly(pool, taken, ranks);
+        }
+        List<List<Core>> carried = situation.coreCarriers().isEmpty() ? null : carried(pool, taken, ranks);
+        if (carried != null) {
+            return carried;
+        }
+        List<Core> free = without(pool, taken);
+        List<Core> cores = free.size() >= ranks.size() ? free : pool;
+        int due = Math.ceilDiv(
+                cores.size() * Math.min(ranks.size(), cores.size()), Math.min(ranks.size(), cores.size()) + laterRanks);
+        if (!situation.coreCarriers().isEmpty()) {
+            Set<Gpu> used = new HashSet<>();
+            ranks.forEach(used::addAll);
+            due = pool.size() * used.size() / situation.coreCarriers().size();
+        }
+        return cores.size() < ranks.size()
+                ? inRounds(cores, ranks)
+                : new CoreDealer(cores, sitesOf(ranks)).evenly(Math.clamp(due, ranks.size(), cores.size()));
+    }
+
+    /** Each rank gets the shares that its GPUs carry; null if that leaves one without a core. */
+    private @Nullable List<List<Core>> carried(List<Core> pool, CpuSet taken, List<List<Gpu>> ranks) {
+        List<List<Gpu>> carriers = new ArrayList<>();
+        situation.coreCarriers().forEach(gpu -> carriers.add(List.of(gpu)));
+        List<List<Core>> shares = new CoreDealer(pool, sitesOf(carriers)).evenly(pool.size());
+
+        Map<Gpu, List<Integer>> holders = new HashMap<>();
+        List<List<Core>> dealt = new ArrayList<>();
+        for (List<Gpu> own : ranks) {
+            own.forEach(
+                    gpu -> holders.computeIfAbsent(gpu, _ -> new ArrayList<>()).add(dealt.size()));
+            dealt.add(new ArrayList<>());
+        }
+        for (int carrier = 0; carrier < carriers.size(); carrier++) {
+            List<Integer> sharers = holders.getOrDefault(carriers.get(carrier).getFirst(), List.of());
+            List<Core> share = without(shares.get(carrier), taken);
+            if (!sharers.isEmpty() && !share.isEmpty()) {
+                List<List<Core>> parts = sharers.size() == 1
+                        ? List.of(share)
+                        : new CoreDealer(share, sitesOf(Collections.nCopies(sharers.size(), carriers.get(carrier))))
+                                .evenly(share.size());
+                for (int i = 0; i < sharers.size(); i++) {
+                    dealt.get(sharers.get(i)).addAll(parts.get(i));
+                }
+            }
+        }
+        return dealt.contains(List.of()) ? null : dealt;
+    }
+
+    private List<List<Core>> nearestOnly(List<Core> pool, CpuSet taken, List<List<Gpu>> ranks) {
+        // Others' cores are left to them only where a rank has other near ones.
+        CoreDealer whole = new CoreDealer(pool, sitesOf(ranks));
+        CpuSet avoided = taken;
+        for (int rank = 0; rank < ranks.size() && !avoided.isEmpty(); rank++) {
+            List<Core> nearest = whole.nearestTo(rank);
+            avoided = without(nearest, taken).isEmpty() ? avoided.minus(cpusOf(nearest)) : avoided;
+        }
+        CoreDealer dealer = new CoreDealer(without(pool, avoided), sitesOf(ranks));
+        List<List<Core>> shares = dealer.nearestOnly();
+        Map<CpuSet, Integer> turns = new HashMap<>();
+        for (int rank = 0; rank < ranks.size(); rank++) {
+            if (shares.get(rank).isEmpty()) {
+                List<Core> nearest = dealer.nearestTo(rank);
+                shares.get(rank).add(nearest.get((turns.merge(cpusOf(nearest), 1, Integer::sum) - 1) % nearest.size()));
+            }
+        }
+        return shares;
+    }
+
+    /** With fewer cores than ranks: one core each, and no core again until all have been given. */
+    private List<List<Core>> inRounds(List<Core> cores, List<List<Gpu>> ranks) {
+        List<List<Core>> shares = new ArrayList<>();
+        for (int first = 0; first < ranks.size(); first += cores.size()) {
+            List<List<Gpu>> round = ranks.subList(first, Math.min(ranks.size(), first + cores.size()));
+            shares.addAll(new CoreDealer(cores, sitesOf(round)).evenly(round.size()));
+        }
+        return shares;
+    }
+
+    private List<List<Site>> sitesOf(List<List<Gpu>> claimants) {
+        List<List<Site>> all = new ArrayList<>();
+        for (List<Gpu> gpus : claimants) {
+            List<Site> sites = new ArrayList<>();
+            gpus.forEach(gpu -> sites.add(machine.siteOf(gpu.pci())));
+            all.add(sites);
+        }
+        return all;
+    }
+
+    private static List<Core> without(List<Core> cores, CpuSet taken) {
+        List<Core> rest = new ArrayList<>(cores);
+        rest.removeIf(core -> core.cpus().intersects(taken));
+        return rest;
+    }
+
+    private static CpuSet cpusOf(List<Core> cores) {
+        CpuSet cpus = CpuSet.EMPTY;
+        for (Core core : cores) {
+            cpus = cpus.union(core.cpus());
+        }
+        return cpus;
+    }
+
+    private void report(List<Grant> grants, List<List<Gpu>> gpus, List<CpuSet> chosen) {
+        CpuSet given = CpuSet.EMPTY;
+        CpuSet shared = CpuSet.EMPTY;
+        Set<Gpu> reported = new HashSet<>();
+        for (int rank = 0; rank < chosen.size(); rank++) {
+            CpuSet cpus = chosen.get(rank);
+            shared = shared.union(given.intersection(cpus));
+            given = given.union(cpus);
+            CpuSet near = CpuSet.EMPTY;
+            CpuSet sockets = CpuSet.EMPTY;
+            for (Gpu gpu : gpus.get(rank)) {
+                near = near.union(machine.siteOf(gpu.pci()).near());
+                sockets = sockets.union(machine.siteOf(gpu.pci()).socket());
+            }
+            Gpu gpu = gpus.get(rank).getFirst();
+            if (!cpus.isEmpty() && !near.intersects(cpus) && reported.add(gpu)) {
+                boolean granted = near.intersection(machine.processors().allowed())
+                        .intersects(grants.get(rank).cpus());
+                findings.add(Finding.warning(
+                                "cores-far",
+                                gpu.label() + " gets CPUs " + cpus + ", none of which is near it: "
+                                        + (granted
+                                                ? "too few of CPUs " + near + " are free."
+                                                : "none of CPUs " + near + " was granted."))
+                        .onGpu(gpu.uuid().text()));
+            } else if (!sockets.containsAll(cpus) && reported.add(gpu)) {
+                findings.add(Finding.info(
+                                "cores-remote",
+                                gpu.label() + " also gets CPUs " + cpus.minus(sockets)
+                                        + " on another socket, which would otherwise idle. --cpu-policy local leaves them out.")
+                        .onGpu(gpu.uuid().text()));
+            }
+        }
+        if (!shared.isEmpty()) {
+            findings.add(Finding.warning(
+                    "cores-shared",
+                    "Ranks share CPUs " + shared + ": there are too few " + (policy == CpuPolicy.LOCAL ? "near " : "")
+                            + "cores for " + Text.count(chosen.size(), "rank") + "."));
+        }
+        if (given.intersects(situation.takenCpus())) {
+            findings.add(Finding.warning(
+                    "cores-shared",
+                    "CPUs " + given.intersection(situation.takenCpus())
+                            + " were already given to other ranks or jobs: too few cores are free."));
+        }
+    }
+}

@@ -1,0 +1,126 @@
+package io.gpuplace.plan;
+
+import io.gpuplace.base.Text;
+import io.gpuplace.topology.CpuSet;
+import io.gpuplace.topology.Gpu;
+import io.gpuplace.topology.Machine;
+import io.gpuplace.topology.Nic;
+import io.gpuplace.topology.Site;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+
+/** Puts into words why a plan is as it is. */
+public final class Explanation {
+    private Explanation() {}
+
+    /** A sentence for the set of GPUs, one for the policy, and one for each rank. All ranks had this grant. */
+    public static List<String> of(Machine machine, Grant grant, Wishes wishes, Situation situation, Plan plan) {
+        List<String> lines =
+                new ArrayList<>(List.of(gpuSet(machine, grant, plan), cpuRule(machine, wishes, situation)));
+        for (int rank = 0; rank < plan.slots().size(); rank++) {
+            Slot slot = plan.slots().get(rank);
+            lines.add("Rank " + rank + ": " + gpus(machine, slot) + cores(machine, slot) + nics(machine, slot) + ".");
+        }
+        return lines;
+    }
+
+    private static String gpuSet(Machine machine, Grant grant, Plan plan) {
+        Set<Gpu> used = new LinkedHashSet<>();
+        plan.slots().forEach(slot -> used.addAll(slot.gpus()));
+        String granted = Text.count(grant.gpus().size(), "granted GPU")
+                + (grant.source().isEmpty() ? "" : " (" + grant.source() + ")");
+        if (used.size() == grant.gpus().size()) {
+            return "GPUs: the ranks need all of the " + granted + ", and take them in PCI order.";
+        }
+        return "GPUs: " + numbers(List.copyOf(used)) + " of the " + granted + ". "
+                + (used.size() > 1
+                        ? "No other set has better links (the weakest pair is joined by "
+                                + weakestLink(machine, List.copyOf(used)) + "), and none as well linked has"
+                        : "No other has")
+                + " more near cores and NICs. PCI order breaks ties.";
+    }
+
+    private static String cpuRule(Machine machine, Wishes wishes, Situation situation) {
+        if (machine.processors().cores().isEmpty()) {
+            return "Cores: none are known on this machine, so ranks keep the CPUs that they have.";
+        }
+        return "Cores: "
+                + switch (wishes.cpuPolicy()) {
+                    case NONE -> "--cpu-policy none leaves them alone.";
+                    case LOCAL -> "--cpu-policy local splits those nearest each GPU evenly among the ranks near them.";
+                    case AUTO ->
+                        situation.scheduled()
+                                ? "under a scheduler, all granted cores are dealt out evenly, nearest first."
+                                : "without a scheduler, each of the node's GPUs carries an equal share, nearest first, so that the next job finds its own.";
+                };
+    }
+
+    private static String gpus(Machine machine, Slot slot) {
+        return slot.gpus().size() == 1
+                ? "GPU " + numbers(slot.gpus()) + " is next in PCI order"
+                : "GPUs " + numbers(slot.gpus()) + " are joined by " + weakestLink(machine, slot.gpus()) + " or better";
+    }
+
+    private static String cores(Machine machine, Slot slot) {
+        CpuSet near = CpuSet.EMPTY;
+        CpuSet socket = CpuSet.EMPTY;
+        for (Gpu gpu : slot.gpus()) {
+            near = near.union(machine.siteOf(gpu.pci()).near());
+            socket = socket.union(machine.siteOf(gpu.pci()).socket());
+        }
+        return part(slot.cpus().intersection(near), "are nearest (NUMA node " + Text.join(slot.numa()) + ")")
+                + part(slot.cpus().intersection(socket).minus(near), "are on the same socket")
+                + part(slot.cpus().minus(socket), "are on another socket");
+    }
+
+    private static String part(CpuSet cpus, String where) {
+        return cpus.isEmpty() ? "" : "; CPUs " + cpus + " " + where;
+    }
+
+    private static String nics(Machine machine, Slot slot) {
+        StringBuilder text = new StringBuilder();
+        for (Nic nic : machine.nics()) {
+            if (slot.nics().contains(nic.name())) {
+                Site site = machine.siteOf(nic.pci());
+                slot.gpus().stream()
+                        .map(gpu -> machine.siteOf(gpu.pci()).proximity(site))
+                        .sorted()
+                        .findFirst()
+                        .ifPresent(nearest -> text.append("; ")
+                                .append(nic.name())
+                                .append(" is reached through ")
+                                .append(nearest.description()));
+            }
+        }
+        return text.toString();
+    }
+
+    private static String weakestLink(Machine machine, List<Gpu> gpus) {
+        long[][] strengths = Strengths.matrix(machine, gpus);
+        int first = 1;
+        int second = 0;
+        for (int i = 0; i < gpus.size(); i++) {
+            for (int j = 0; j < i; j++) {
+                if (strengths[i][j] < strengths[first][second]) {
+                    first = i;
+                    second = j;
+                }
+            }
+        }
+        Gpu a = gpus.get(first);
+        Gpu b = gpus.get(second);
+        long speed = machine.linkSpeed(a, b);
+        if (a.pci().card().equals(b.pci().card())) {
+            return "their card";
+        }
+        return speed > 0
+                ? speed / 1000 + " GB/s of direct links"
+                : machine.siteOf(a.pci()).proximity(machine.siteOf(b.pci())).description();
+    }
+
+    private static String numbers(List<Gpu> gpus) {
+        return Text.join(gpus.stream().map(Gpu::number).toList());
+    }
+}

@@ -1,0 +1,16 @@
+package io.gpuplace.plan;
+
+import io.gpuplace.topology.CpuSet;
+import io.gpuplace.topology.Gpu;
+import java.util.List;
+
+/**
+ * What one rank may use.
+ *
+ * @param source what narrowed the GPUs, such as {@code CUDA_VISIBLE_DEVICES=0,1}, for messages; "" if nothing did
+ */
+public record Grant(List<Gpu> gpus, CpuSet cpus, String source) {
+    public Grant {
+        gpus = List.copyOf(gpus);
+    }
+}

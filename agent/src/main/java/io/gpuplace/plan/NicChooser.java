@@ -1,0 +1,120 @@
+package io.gpuplace.plan;
+
+import io.gpuplace.api.Finding;
+import io.gpuplace.topology.Gpu;
+import io.gpuplace.topology.Machine;
+import io.gpuplace.topology.Nic;
+import io.gpuplace.topology.PciAddress;
+import io.gpuplace.topology.Proximity;
+import io.gpuplace.topology.Site;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Gives each GPU the NIC nearest in the PCI tree, or its even part of several that are equally near. */
+final class NicChooser {
+    private final Machine machine;
+    private final IdentityHashMap<Nic, Integer> indices = new IdentityHashMap<>();
+    private final Map<PciAddress, List<Nic>> nearestByCard = new HashMap<>();
+    /** For each NIC, the node's cards that have none nearer, in PCI order. */
+    private final List<List<PciAddress>> wanters = new ArrayList<>();
+
+    NicChooser(Machine machine) {
+        this.machine = machine;
+        for (Nic nic : machine.nics()) {
+            indices.put(nic, wanters.size());
+            wanters.add(new ArrayList<>());
+        }
+        Set<PciAddress> cards = new HashSet<>();
+        for (Gpu gpu : machine.gpus()) {
+            if (cards.add(gpu.pci().card())) {
+                nearest(gpu)
+                        .forEach(nic -> wanters.get(indexOf(nic)).add(gpu.pci().card()));
+            }
+        }
+    }
+
+    int indexOf(Nic nic) {
+        return indices.getOrDefault(nic, -1);
+    }
+
+    List<Nic> nearest(Gpu gpu) {
+        return nearestByCard.computeIfAbsent(gpu.pci().card(), _ -> {
+            Site site = machine.siteOf(gpu.pci());
+            List<Nic> nearest = new ArrayList<>();
+            int best = Integer.MIN_VALUE;
+            for (Nic nic : machine.nics()) {
+                int closeness = closeness(site, machine.siteOf(nic.pci()));
+                if (closeness > best) {
+                    best = closeness;
+                    nearest.clear();
+                }
+                if (closeness == best) {
+                    nearest.add(nic);
+                }
+            }
+            return nearest;
+        });
+    }
+
+    private static int closeness(Site gpu, Site nic) {
+        return switch (gpu.proximity(nic)) {
+            case SWITCH, SWITCHES, HOST_BRIDGE -> gpu.sharedBridges(nic);
+            case NUMA_NODE -> 0;
+            case SOCKET -> -1;
+            case SYSTEM -> -2;
+        };
+    }
+
+    List<List<String>> choose(List<List<Gpu>> gpusByRank, List<Finding> findings) {
+        int[] loads = new int[wanters.size()];
+        Set<Gpu> seen = new HashSet<>();
+        List<List<String>> chosen = new ArrayList<>();
+        for (List<Gpu> gpus : gpusByRank) {
+            List<String> names = new ArrayList<>();
+            for (Gpu gpu : gpus) {
+                for (Nic nic : take(gpu, loads)) {
+                    if (!names.contains(nic.name())) {
+                        names.add(nic.name());
+                    }
+                    if (seen.add(gpu)
+                            && machine.siteOf(gpu.pci()).proximity(machine.siteOf(nic.pci())) == Proximity.SYSTEM) {
+                        findings.add(Finding.info(
+                                        "nic-far",
+                                        gpu.label() + " has no NIC on its socket, so it gets " + nic.name()
+                                                + " on another.")
+                                .onGpu(gpu.uuid().text()));
+                    }
+                }
+            }
+            chosen.add(names);
+        }
+        return chosen;
+    }
+
+    private List<Nic> take(Gpu gpu, int[] loads) {
+        List<Nic> options = new ArrayList<>(nearest(gpu));
+        if (options.isEmpty()) {
+            return options;
+        }
+        double part = 0;
+        for (Nic nic : options) {
+            part += 1.0 / Math.max(1, wanters.get(indexOf(nic)).size());
+        }
+        int count = Math.max(1, (int) (part + 1e-9));
+        // Each card starts its search at a NIC of its own, so that separate jobs spread out too.
+        int turn = Math.max(
+                0, wanters.get(indexOf(options.getFirst())).indexOf(gpu.pci().card()));
+        Collections.rotate(options, -turn * count);
+        options.sort((a, b) -> Integer.compare(loads[indexOf(a)], loads[indexOf(b)]));
+        List<Nic> taken = new ArrayList<>(options.subList(0, count));
+        taken.sort((a, b) -> Integer.compare(indexOf(a), indexOf(b)));
+        taken.forEach(nic -> loads[indexOf(nic)]++);
+        return taken;
+    }
+}

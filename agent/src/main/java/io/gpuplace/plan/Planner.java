@@ -1,0 +1,47 @@
+package io.gpuplace.plan;
+
+import io.gpuplace.api.Finding;
+import io.gpuplace.base.Refusal;
+import io.gpuplace.topology.CpuSet;
+import io.gpuplace.topology.Gpu;
+import io.gpuplace.topology.Machine;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Places one node's ranks: GPUs first, then the cores and the NICs nearest to them. */
+public final class Planner {
+    private Planner() {}
+
+    /**
+     * @param grants one for each rank, in the order of local ranks
+     * @throws Refusal if the GPUs don't suffice
+     */
+    public static Plan plan(Machine machine, List<Grant> grants, Wishes wishes, Situation situation) {
+        List<Finding> findings = new ArrayList<>();
+        NicChooser nicChooser = new NicChooser(machine);
+        List<List<Gpu>> gpus = new GpuChooser(machine, nicChooser, wishes, situation, findings).choose(grants);
+        List<CpuSet> cpus = new CoreChooser(machine, wishes.cpuPolicy(), situation, findings).choose(grants, gpus);
+        List<List<String>> nics = nicChooser.choose(gpus, findings);
+
+        List<Slot> slots = new ArrayList<>();
+        for (int rank = 0; rank < grants.size(); rank++) {
+            slots.add(new Slot(
+                    gpus.get(rank), cpus.get(rank), numaOf(machine, gpus.get(rank), cpus.get(rank)), nics.get(rank)));
+        }
+        return new Plan(slots, findings);
+    }
+
+    /** Where a GPU is equally near to several NUMA nodes, those that the rank's own cores are on. */
+    private static List<Integer> numaOf(Machine machine, List<Gpu> gpus, CpuSet cpus) {
+        List<Integer> nodes = new ArrayList<>();
+        for (Gpu gpu : gpus) {
+            CpuSet near = machine.siteOf(gpu.pci()).near();
+            for (int node : machine.processors().numaOf(near.intersects(cpus) ? near.intersection(cpus) : near)) {
+                if (!nodes.contains(node)) {
+                    nodes.add(node);
+                }
+            }
+        }
+        return nodes;
+    }
+}
