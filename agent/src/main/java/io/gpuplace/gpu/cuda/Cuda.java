@@ -1,0 +1,34 @@
+package io.gpuplace.gpu.cuda;
+
+import io.gpuplace.base.Refusal;
+import java.util.function.IntSupplier;
+import jcuda.CudaException;
+import jcuda.driver.CUresult;
+
+/** Turns the driver's statuses into refusals. */
+final class Cuda {
+    private Cuda() {}
+
+    /** Works whether or not the program that uses us has turned JCuda's exceptions on. */
+    static void check(String action, IntSupplier call) {
+        String error;
+        try {
+            int status = call.getAsInt();
+            if (status == CUresult.CUDA_SUCCESS) {
+                return;
+            }
+            error = CUresult.stringFor(status);
+        } catch (CudaException failure) {
+            error = String.valueOf(failure.getMessage());
+        }
+        String message = "CUDA can't " + action + ": " + error + ". ";
+        if (error.contains("OUT_OF_MEMORY")) {
+            throw Refusal.unplaceable(message + "The GPU is out of memory: nvidia-smi shows who holds it.");
+        }
+        if (error.contains("UNAVAILABLE") || error.contains("ALREADY_IN_USE")) {
+            throw Refusal.unplaceable(
+                    message + "Another process has the GPU in exclusive mode: nvidia-smi shows which.");
+        }
+        throw Refusal.missing(message + "Check the driver with nvidia-smi and 'gpuplace doctor'.");
+    }
+}
