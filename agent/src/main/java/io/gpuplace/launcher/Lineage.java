@@ -1,0 +1,45 @@
+package io.gpuplace.launcher;
+
+import io.gpuplace.linux.Proc;
+import io.gpuplace.linux.ProcessId;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/** A rank's process and those above it, nearest first. */
+public record Lineage(Proc proc, ProcessId self, List<ProcessId> ancestors) {
+    public Lineage {
+        ancestors = List.copyOf(ancestors);
+    }
+
+    public static Lineage of(Proc proc, ProcessId self) {
+        return new Lineage(proc, self, proc.ancestors(self.pid()));
+    }
+
+    /**
+     * That launcher's process: the nearest ancestor without this rank's variables, since scripts in between have them.
+     * Where there is none, as for the first process of a container, the furthest that is known.
+     */
+    public ProcessId launcherProcess(Launcher launcher, Map<String, String> environment) {
+        if (launcher == Launcher.NONE) {
+            return self;
+        }
+        for (ProcessId ancestor : ancestors) {
+            Map<String, String> theirs = proc.environment(ancestor.pid()).orElse(Map.of());
+            for (String variable : List.of(launcher.rankVariable(), launcher.localRankVariable())) {
+                if (!Objects.equals(theirs.get(variable), environment.get(variable))) {
+                    return ancestor;
+                }
+            }
+            // A step started from a batch script or another step has the same numbers as its first task.
+            if (launcher == Launcher.SLURM && !Slurm.step(theirs).equals(Slurm.step(environment))) {
+                return ancestor;
+            }
+        }
+        return ancestors.isEmpty() ? self : ancestors.getLast();
+    }
+
+    public boolean includes(ProcessId process) {
+        return self.equals(process) || ancestors.contains(process);
+    }
+}

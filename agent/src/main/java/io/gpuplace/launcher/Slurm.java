@@ -1,0 +1,47 @@
+package io.gpuplace.launcher;
+
+import io.gpuplace.base.Refusal;
+import io.gpuplace.base.Text;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+
+/** Slurm's variables. */
+public final class Slurm {
+    private static final String TASKS_PER_NODE = "SLURM_STEP_TASKS_PER_NODE";
+
+    private Slurm() {}
+
+    public static Optional<String> job(Map<String, String> environment) {
+        return Optional.ofNullable(environment.get("SLURM_JOB_ID")).filter(id -> !id.isEmpty());
+    }
+
+    /** Empty in a batch script and in salloc's shell, whose step ids, where they have any, lie near 2^32. */
+    public static OptionalInt step(Map<String, String> environment) {
+        return Text.natural(environment.get("SLURM_STEP_ID"));
+    }
+
+    /** This node's entry in a list such as {@code 2(x3),1}. */
+    static OptionalInt localSize(Map<String, String> environment) {
+        String list = environment.getOrDefault(TASKS_PER_NODE, "");
+        long node = Text.natural(environment.get("SLURM_NODEID")).orElse(-1);
+        if (list.isEmpty() || node < 0) {
+            return OptionalInt.empty();
+        }
+        for (String item : Text.items(list)) {
+            int bracket = item.endsWith(")") ? item.indexOf("(x") : -1;
+            OptionalInt tasks = Text.natural(bracket < 0 ? item : item.substring(0, bracket));
+            OptionalInt nodes =
+                    bracket < 0 ? OptionalInt.of(1) : Text.natural(item.substring(bracket + 2, item.length() - 1));
+            if (tasks.isEmpty() || nodes.isEmpty()) {
+                break;
+            }
+            node -= nodes.getAsInt();
+            if (node < 0) {
+                return tasks;
+            }
+        }
+        throw Refusal.badInput(TASKS_PER_NODE + " is " + Text.quote(list) + ", which has no count for node "
+                + environment.get("SLURM_NODEID") + ".");
+    }
+}
