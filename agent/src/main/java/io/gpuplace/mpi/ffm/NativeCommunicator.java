@@ -1,0 +1,96 @@
+package io.gpuplace.mpi.ffm;
+
+import io.gpuplace.mpi.Communicator;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+
+/** An MPI_Comm. */
+final class NativeCommunicator implements Communicator {
+    private final NativeMpi mpi;
+    private final long handle;
+    private final long bytes;
+    private final int rank;
+    private final int size;
+
+    NativeCommunicator(NativeMpi mpi, long handle) {
+        this.mpi = mpi;
+        this.handle = handle;
+        bytes = mpi.abi().bytes();
+        rank = (int) mpi.result("MPI_Comm_rank", handle);
+        size = (int) mpi.result("MPI_Comm_size", handle);
+    }
+
+    @Override
+    public int rank() {
+        return rank;
+    }
+
+    @Override
+    public int size() {
+        return size;
+    }
+
+    @Override
+    public void barrier() {
+        mpi.call("MPI_Barrier", handle);
+    }
+
+    @Override
+    public Communicator split(int colour, int key) {
+        return new NativeCommunicator(mpi, mpi.result("MPI_Comm_split", handle, colour, key));
+    }
+
+    @Override
+    public byte[] allgather(byte[] own) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment all = arena.allocate((long) own.length * size);
+            mpi.call(
+                    "MPI_Allgather",
+                    arena.allocateFrom(ValueLayout.JAVA_BYTE, own).address(),
+                    own.length,
+                    bytes,
+                    all.address(),
+                    own.length,
+                    bytes,
+                    handle);
+            return all.toArray(ValueLayout.JAVA_BYTE);
+        }
+    }
+
+    @Override
+    public byte[] gather(byte[] own) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment all = arena.allocate(rank == 0 ? (long) own.length * size : 0);
+            mpi.call(
+                    "MPI_Gather",
+                    arena.allocateFrom(ValueLayout.JAVA_BYTE, own).address(),
+                    own.length,
+                    bytes,
+                    all.address(),
+                    own.length,
+                    bytes,
+                    0,
+                    handle);
+            return all.toArray(ValueLayout.JAVA_BYTE);
+        }
+    }
+
+    @Override
+    public void broadcast(byte[] data, int root) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment buffer = arena.allocateFrom(ValueLayout.JAVA_BYTE, data);
+            mpi.call("MPI_Bcast", buffer.address(), data.length, bytes, root, handle);
+            MemorySegment.ofArray(data).copyFrom(buffer);
+        }
+    }
+
+    @Override
+    public void free() {
+        try (Arena arena = Arena.ofConfined()) {
+            mpi.call(
+                    "MPI_Comm_free",
+                    arena.allocateFrom(ValueLayout.JAVA_LONG, handle).address());
+        }
+    }
+}

@@ -1,0 +1,139 @@
+package io.gpuplace.wiring;
+
+import io.gpuplace.base.Digest;
+import io.gpuplace.base.Refusal;
+import io.gpuplace.base.Text;
+import io.gpuplace.linux.Proc;
+import io.gpuplace.linux.Programs;
+import io.gpuplace.state.StateDirectory;
+import io.gpuplace.state.StateFiles;
+import io.gpuplace.topology.Machine;
+import io.gpuplace.topology.Nic;
+import io.gpuplace.topology.hwloc.HwlocFile;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+
+/** This machine as hwloc exports it. An export takes up to seconds on a large node, so each user keeps one for the boot. */
+public final class LiveTopology {
+    private static final String CACHE_PREFIX = "topology-";
+    private static final int PATIENCE_SECONDS = 20;
+
+    private final Map<String, String> environment;
+    private final StateDirectory state;
+    private final Path sys;
+
+    public LiveTopology(Map<String, String> environment, StateDirectory state, Path sys) {
+        this.environment = environment;
+        this.state = state;
+        this.sys = sys;
+    }
+
+    public static Optional<Path> findLstopo(Map<String, String> environment) {
+        return Programs.find("lstopo-no-graphics", environment).or(() -> Programs.find("lstopo", environment));
+    }
+
+    /**
+     * With the GPUs as hwloc sees them, and without the NICs whose ports are down, if any are up.
+     *
+     * @throws Refusal if hwloc is missing or fails
+     */
+    public Machine machine(String node) {
+        Machine machine = file().machine(node);
+        List<Nic> up = new ArrayList<>(machine.nics());
+        up.removeIf(nic -> Proc.read(sys.resolve("class/infiniband/" + nic.name() + "/ports/1/state"))
+                .filter(port -> !port.contains("ACTIVE"))
+                .isPresent());
+        return up.isEmpty() ? machine : machine.withNics(up);
+    }
+
+    HwlocFile file() {
+        Path cache = isRedirected() ? null : cacheFile().orElse(null);
+        if (cache != null && Files.exists(cache)) {
+            try {
+                return HwlocFile.read(cache);
+            } catch (Refusal damaged) {
+                StateFiles.remove(cache);
+            }
+        }
+        byte[] xml = export();
+        HwlocFile file = HwlocFile.parse("lstopo's output", xml);
+        if (cache != null) {
+            keep(cache, xml);
+        }
+        return file;
+    }
+
+    /** hwloc's own variables can make it describe another machine, which must not be kept. */
+    private boolean isRedirected() {
+        return environment.containsKey("HWLOC_XMLFILE") || environment.containsKey("HWLOC_SYNTHETIC");
+    }
+
+    /** Named for the boot, and for the fabric's cards, whose driver may load after the first job has run. */
+    private Optional<Path> cacheFile() {
+        try {
+            List<String> facts = new ArrayList<>(StateFiles.namesIn(sys.resolve("class/infiniband")));
+            facts.add(Proc.LIVE.bootId());
+            facts.add(Proc.read(sys.resolve("devices/system/cpu/online")).orElse(""));
+            return Optional.of(state.ownFolder().resolve(CACHE_PREFIX + Digest.of(facts) + ".xml"));
+        } catch (Refusal unwritable) {
+            return Optional.empty();
+        }
+    }
+
+    private void keep(Path cache, byte[] xml) {
+        for (String name : StateFiles.namesIn(state.ownFolder())) {
+            if (name.startsWith(CACHE_PREFIX) && !cache.endsWith(name)) {
+                StateFiles.remove(cache.resolveSibling(name));
+            }
+        }
+        try {
+            StateFiles.write(cache, new String(xml, StandardCharsets.UTF_8), StateFiles.PRIVATE);
+        } catch (IOException _) {
+            // The next launch exports it again.
+        }
+    }
+
+    private byte[] export() {
+        Path lstopo = findLstopo(environment)
+                .orElseThrow(() -> Refusal.missing("hwloc's lstopo is not installed (Debian's package is hwloc-nox)."));
+        // The cpuset differs by job, so the export has all CPUs.
+        ProcessBuilder builder = new ProcessBuilder(lstopo.toString(), "--whole-system", "--of", "xml", "-")
+                .redirectError(ProcessBuilder.Redirect.DISCARD);
+        // These would start the GPUs' runtimes, which is slow and may make contexts.
+        if (!isRedirected()) {
+            builder.environment().put("HWLOC_COMPONENTS", "-cuda,-nvml,-opencl,-rsmi,-levelzero,-gl");
+        }
+        builder.environment()
+                .put(
+                        "HWLOC_PLUGINS_BLACKLIST",
+                        "hwloc_cuda,hwloc_nvml,hwloc_opencl,hwloc_rsmi,hwloc_levelzero,hwloc_gl,hwloc_xml_libxml");
+        try {
+            Process process = builder.start();
+            FutureTask<byte[]> output =
+                    new FutureTask<>(() -> process.getInputStream().readNBytes(HwlocFile.LIMIT_BYTES + 1));
+            Thread.ofPlatform().daemon().start(output);
+            try {
+                return output.get(PATIENCE_SECONDS, TimeUnit.SECONDS);
+            } finally {
+                process.destroyForcibly();
+            }
+        } catch (IOException | ExecutionException failure) {
+            throw Refusal.missing(lstopo + " failed: " + Text.printable(String.valueOf(failure.getMessage())));
+        } catch (TimeoutException _) {
+            throw Refusal.missing(lstopo + " did not end in " + PATIENCE_SECONDS + " s.");
+        } catch (InterruptedException _) {
+            Thread.currentThread().interrupt();
+            throw Refusal.missing("interrupted while waiting for " + lstopo + ".");
+        }
+    }
+}

@@ -1,0 +1,86 @@
+package io.gpuplace.wiring;
+
+import io.gpuplace.assign.Agreement;
+import io.gpuplace.assign.PlacedRank;
+import io.gpuplace.base.Refusal;
+import io.gpuplace.launcher.Launcher;
+import io.gpuplace.launcher.RankIdentity;
+import io.gpuplace.mpi.Communicator;
+import io.gpuplace.mpi.Mpi;
+import io.gpuplace.node.Applicant;
+import io.gpuplace.node.Node;
+import io.gpuplace.node.Publisher;
+import io.gpuplace.settings.Settings;
+
+/** This process as a rank of an MPI job. */
+public final class MpiJob implements AutoCloseable {
+    private final Settings settings;
+    private final Mpi mpi;
+    private final Communicator world;
+
+    private MpiJob(Settings settings, Mpi mpi) {
+        this.settings = settings;
+        this.mpi = mpi;
+        world = mpi.world();
+    }
+
+    /** @throws Refusal if there is no MPI */
+    public static MpiJob join(Settings settings) {
+        return new MpiJob(settings, new MpiFinder(settings).open());
+    }
+
+    public Settings settings() {
+        return settings;
+    }
+
+    public Mpi mpi() {
+        return mpi;
+    }
+
+    public Communicator world() {
+        return world;
+    }
+
+    /** Collective. */
+    public PlacedRank assign() {
+        return PlacedRank.assign(world, () -> {
+            RankIdentity rank = identity();
+            var _ = Publisher.address(settings);
+            Node node = Nodes.open(settings);
+            try {
+                return Applicant.of(node, settings, node.proc().self(), rank);
+            } catch (Refusal refusal) {
+                node.close();
+                throw refusal;
+            }
+        });
+    }
+
+    private RankIdentity identity() {
+        // MPI gives the local rank, so a launcher that we don't know is no obstacle here.
+        RankIdentity rank = RankIdentity.launcherOf(settings.environment()) == Launcher.NONE && world.size() > 1
+                ? RankIdentity.ALONE
+                : RankIdentity.of(settings.environment());
+        int launched = rank.size().orElse(world.size());
+        if (rank.launcher() != Launcher.NONE && world.size() == 1 && launched > 1) {
+            throw Refusal.missing("the launcher (" + rank.launcher().title() + ") started " + launched
+                    + " ranks, but MPI sees 1: it is " + mpi.description()
+                    + ". Use that MPI's own launcher, "
+                    + (rank.launcher() == Launcher.SLURM ? "pass srun --mpi=pmix, " : "")
+                    + "or name the launcher's libmpi in GPUPLACE_MPI_LIBRARY.");
+        }
+        return rank;
+    }
+
+    /** Leaves in good order if all ranks have this refusal. Otherwise the others may be waiting, and finalising would hang. */
+    public void leaveAfter(Refusal refusal) {
+        if (refusal instanceof Agreement.Failure) {
+            close();
+        }
+    }
+
+    @Override
+    public void close() {
+        mpi.close();
+    }
+}

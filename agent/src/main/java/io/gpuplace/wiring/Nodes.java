@@ -1,0 +1,55 @@
+package io.gpuplace.wiring;
+
+import io.gpuplace.base.Refusal;
+import io.gpuplace.linux.Proc;
+import io.gpuplace.node.Node;
+import io.gpuplace.settings.Setting;
+import io.gpuplace.settings.Settings;
+import io.gpuplace.state.Claims;
+import io.gpuplace.state.Liveness;
+import io.gpuplace.state.StateDirectory;
+import io.gpuplace.topology.Gpu;
+import io.gpuplace.topology.Vendor;
+import java.nio.file.Path;
+import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Opens this node. */
+public final class Nodes {
+    private Nodes() {}
+
+    /** @throws Refusal if there is no GPU driver, and nothing is simulated */
+    public static Node open(Settings settings) {
+        Path simulated = settings.path(Setting.SIMULATE).orElse(null);
+        return simulated != null
+                ? new SimulatedNode(settings, name(settings), claims(settings), simulated)
+                : new LiveNode(settings, name(settings), claims(settings), Path.of("/sys"));
+    }
+
+    public static String name(Settings settings) {
+        return settings.identifier(Setting.NODE_NAME).orElseGet(Proc.LIVE::hostName);
+    }
+
+    public static Claims claims(Settings settings) {
+        Path root = settings.path(Setting.STATE_DIR).orElseGet(StateDirectory::defaultRoot);
+        long uid = Proc.LIVE.uid(Proc.LIVE.self().pid()).orElseThrow();
+        return new Claims(new StateDirectory(root, uid), new Liveness(Proc.LIVE, InstantSource.system()));
+    }
+
+    /** The GPUs of the vendor that the user chose, or of the only one. */
+    static List<Gpu> ofOneVendor(Settings settings, String node, List<Gpu> all) {
+        Vendor chosen = settings.choice(Setting.VENDOR, Vendor.values()).orElse(null);
+        List<Gpu> gpus = new ArrayList<>(all);
+        gpus.removeIf(gpu -> gpu.vendor() != (chosen == null ? all.getFirst().vendor() : chosen));
+        if (chosen == null && gpus.size() < all.size()) {
+            throw twoVendors(node);
+        }
+        return gpus;
+    }
+
+    static Refusal twoVendors(String node) {
+        return Refusal.badInput(
+                node + " has both NVIDIA and AMD GPUs. Choose with --vendor nvidia or --vendor amd (GPUPLACE_VENDOR).");
+    }
+}
