@@ -63,6 +63,17 @@
         </configuration>
       </plugin>
       <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <configuration>
+          <archive>
+            <manifestEntries>
+              <!-- The jars beside it in the installed tree, so that one entry on a class path brings all. -->
+              <Class-Path>gpuplace-api.jar jcuda.jar picocli.jar jackson-databind.jar jackson-core.jar jackson-annotations.jar jspecify.jar</Class-Path>
+            </manifestEntries>
+          </archive>
+        </configuration>
+      </plugin>
+      <plugin>
         <artifactId>maven-dependency-plugin</artifactId>
         <executions>
           <execution>

@@ -1,0 +1,155 @@
+package io.gpuplace.cli;
+
+import io.gpuplace.api.CoordinatorClient;
+import io.gpuplace.api.CoordinatorException;
+import io.gpuplace.api.Finding;
+import io.gpuplace.api.Json;
+import io.gpuplace.base.ExitStatus;
+import io.gpuplace.base.Refusal;
+import io.gpuplace.base.Text;
+import io.gpuplace.cli.output.Console;
+import io.gpuplace.cli.output.Table;
+import io.gpuplace.gpu.cuda.CudaOrder;
+import io.gpuplace.gpu.cuda.JCudaLibrary;
+import io.gpuplace.launcher.JobIdentity;
+import io.gpuplace.launcher.Launcher;
+import io.gpuplace.launcher.RankIdentity;
+import io.gpuplace.linux.Programs;
+import io.gpuplace.node.Node;
+import io.gpuplace.node.Publisher;
+import io.gpuplace.settings.Setting;
+import io.gpuplace.settings.Settings;
+import io.gpuplace.state.Claims;
+import io.gpuplace.topology.Vendor;
+import io.gpuplace.wiring.LiveTopology;
+import io.gpuplace.wiring.MpiFinder;
+import io.gpuplace.wiring.Nodes;
+import java.net.URI;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(name = "doctor", description = "Says what was found on this node, and how to mend what was not.")
+final class DoctorCommand extends SettingsCommand {
+    private static final String OK = "ok";
+    private static final String NOTE = "note";
+    private static final String MISSING = "missing";
+
+    @Option(names = "--json", description = "Print JSON.")
+    private boolean json;
+
+    private final List<Part> parts = new ArrayList<>();
+
+    /** One thing that gpuplace needs or can use. */
+    record Part(String name, String status, String detail) {}
+
+    DoctorCommand() {
+        super(SettingSet.MAP);
+    }
+
+    @Override
+    protected int run(Settings settings) {
+        examine("driver", MISSING, () -> driver(settings));
+        examine("mpi", MISSING, () -> new MpiFinder(settings).describe());
+        examine("hwloc", NOTE, () -> hwloc(settings));
+        examine(
+                "numactl",
+                NOTE,
+                () -> Programs.find("numactl", settings.environment())
+                        .map(Path::toString)
+                        .orElseThrow(
+                                () -> Refusal.missing(
+                                        "not installed. With it, 'run' prefers the GPU's NUMA node for memory sooner than with hwloc-bind.")));
+        examine("launcher", MISSING, () -> launcher(settings.environment()));
+        examine("state", MISSING, () -> state(Nodes.claims(settings)));
+        examine(
+                "coordinator",
+                MISSING,
+                () -> Publisher.address(settings)
+                        .map(address -> coordinator(settings, address))
+                        .orElse("none is named, so nothing is sent. Set " + Setting.COORDINATOR.variable()
+                                + " to publish."));
+
+        Table table = new Table("PART", "STATUS", "DETAIL");
+        parts.forEach(part -> table.row(part.name(), part.status(), part.detail()));
+        Console.print(json ? Json.writeIndented(Map.of("parts", parts)) : table.toString());
+        return (parts.stream().anyMatch(part -> part.status().equals(MISSING)) ? ExitStatus.MISSING : ExitStatus.DONE)
+                .code();
+    }
+
+    private void examine(String name, String statusIfFailed, Supplier<String> look) {
+        int position = parts.size();
+        try {
+            parts.add(position, new Part(name, OK, look.get()));
+        } catch (Refusal refusal) {
+            parts.add(position, new Part(name, statusIfFailed, refusal.getMessage()));
+        }
+    }
+
+    private String driver(Settings settings) {
+        try (Node node = Nodes.open(settings)) {
+            List<Finding> findings = new ArrayList<>(node.findings());
+            findings.addAll(node.visible().findings());
+            findings.forEach(finding -> parts.add(new Part("gpu", NOTE, finding.message())));
+            if (node.gpus().isEmpty()) {
+                throw Refusal.missing(
+                        node.driver().description() + " shows no GPU. In a container or a job, ask for one.");
+            }
+            if (!node.isSimulated() && node.gpus().getFirst().vendor() == Vendor.NVIDIA) {
+                examine(
+                        "cuda",
+                        MISSING,
+                        () -> Text.count(CudaOrder.ask().size(), "GPU") + " visible; "
+                                + (JCudaLibrary.isAvailable()
+                                        ? "JCuda can bind them"
+                                        : "JCuda has no native library here, so 'map' runs no proof"));
+            }
+            return node.driver().description() + ": " + Text.count(node.gpus().size(), "GPU") + ", "
+                    + node.visible().gpus().size() + " visible";
+        }
+    }
+
+    private static String hwloc(Settings settings) {
+        LiveTopology topology =
+                new LiveTopology(settings.environment(), Nodes.claims(settings).directory(), Path.of("/sys"));
+        Path lstopo = LiveTopology.findLstopo(settings.environment())
+                .orElseThrow(() -> Refusal.missing(
+                        "not installed, so ranks get GPUs but neither cores nor NICs. Debian's package is hwloc-nox."));
+        return lstopo + ": "
+                + Text.count(topology.machine("").processors().cores().size(), "core");
+    }
+
+    private static String launcher(Map<String, String> environment) {
+        RankIdentity rank = RankIdentity.of(environment);
+        return (rank.launcher() == Launcher.NONE
+                        ? "none, so this is a job of one rank"
+                        : rank.launcher().title() + ": rank " + rank.rank() + ", local rank " + rank.localRank())
+                + JobIdentity.schedulerJob(environment)
+                        .map(job -> ", in the scheduler's job " + job)
+                        .orElse("");
+    }
+
+    private String state(Claims claims) {
+        long held = claims.current(problem -> parts.add(new Part("state", NOTE, problem))).stream()
+                .filter(stored -> claims.liveness().isHeld(stored.claim()))
+                .count();
+        return claims.directory().ownFolder() + ": " + Text.count(held, "live claim") + " on this node";
+    }
+
+    private static String coordinator(Settings settings, URI address) {
+        try (CoordinatorClient client = Publisher.client(settings, address)
+                .timeout(Duration.ofSeconds(3))
+                .attempts(1)
+                .build()) {
+            return address + " answers; the cluster is " + client.health().status();
+        } catch (CoordinatorException failure) {
+            throw Refusal.missing(failure.getMessage() + " Start it with 'gpuplace coordinator', or mend "
+                    + Setting.COORDINATOR.variable() + ".");
+        }
+    }
+}

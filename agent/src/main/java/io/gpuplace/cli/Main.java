@@ -1,0 +1,31 @@
+package io.gpuplace.cli;
+
+import io.gpuplace.base.ExitStatus;
+import io.gpuplace.base.Refusal;
+import io.gpuplace.cli.output.Console;
+import java.util.List;
+import java.util.OptionalInt;
+
+/** The entry point. */
+public final class Main {
+    private Main() {}
+
+    public static void main(String[] arguments) {
+        int status = execute(List.of(arguments));
+        System.out.flush();
+        System.exit(status);
+    }
+
+    static int execute(List<String> arguments) {
+        try {
+            OptionalInt status = QuickStart.execute(arguments);
+            return status.isPresent() ? status.getAsInt() : Commands.execute(arguments);
+        } catch (Refusal refusal) {
+            Console.complainOnce(refusal.getMessage());
+            return refusal.status().code();
+        } catch (RuntimeException | OutOfMemoryError unforeseen) {
+            Console.complainOfBug(unforeseen);
+            return ExitStatus.FAILED.code();
+        }
+    }
+}

@@ -1,0 +1,83 @@
+package io.gpuplace.cli;
+
+import io.gpuplace.api.Json;
+import io.gpuplace.api.Placement;
+import io.gpuplace.assign.PlacedRank;
+import io.gpuplace.base.ExitStatus;
+import io.gpuplace.base.Pause;
+import io.gpuplace.base.Refusal;
+import io.gpuplace.cli.output.Console;
+import io.gpuplace.cli.output.PlacementText;
+import io.gpuplace.node.Publisher;
+import io.gpuplace.settings.Durations;
+import io.gpuplace.settings.Settings;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "map",
+        description = "Under an MPI launcher: gives each rank its own GPU, proves it, and prints the map.",
+        footer = {
+            "",
+            "Examples:",
+            "  mpirun -np 8 gpuplace map",
+            "  srun --mpi=pmix gpuplace map --json --coordinator http://head:8750"
+        })
+final class MapCommand extends SettingsCommand {
+    @Option(names = "--json", description = "Print JSON; with --watch, one line for each report.")
+    private boolean json;
+
+    @Option(names = "--watch", description = "Keep reporting memory until stopped.")
+    private boolean watch;
+
+    @Option(names = "--interval", paramLabel = "DURATION", description = "The time between reports (2s).")
+    private String interval = "2s";
+
+    MapCommand() {
+        super(SettingSet.MAP);
+    }
+
+    @Override
+    protected int run(Settings settings) {
+        Duration pause = Durations.parse(interval)
+                .filter(Duration::isPositive)
+                .orElseThrow(() -> Refusal.badInput("--interval must be " + Durations.EXPECTED + "."));
+        return map(settings, json, watch ? pause : null);
+    }
+
+    /** Reports once, or at that interval until the process is stopped. */
+    static int map(Settings settings, boolean json, @Nullable Duration interval) {
+        return Collective.run(settings, job -> {
+            try (PlacedRank rank = job.assign()) {
+                Optional<Publisher> publisher = Publisher.of(settings, Console::warn);
+                if (interval != null) {
+                    watch(rank, json, interval, publisher);
+                }
+                rank.gather().map(Publisher::ended).ifPresent(map -> {
+                    Console.print(json ? Json.writeIndented(map) : PlacementText.map(map));
+                    publisher.ifPresent(to -> to.send(map));
+                });
+                return ExitStatus.DONE.code();
+            }
+        });
+    }
+
+    private static void watch(PlacedRank rank, boolean json, Duration interval, Optional<Publisher> publisher) {
+        AtomicReference<Optional<Placement>> latest = new AtomicReference<>(Optional.empty());
+        Runtime.getRuntime()
+                .addShutdownHook(new Thread(
+                        () -> latest.get().ifPresent(map -> publisher.ifPresent(to -> to.sendEnd(map)))));
+        while (true) {
+            rank.gather().ifPresent(map -> {
+                latest.set(Optional.of(map));
+                Console.print(json ? Json.write(map) : PlacementText.map(map) + "\n");
+                publisher.ifPresent(to -> to.send(map));
+            });
+            Pause.of(interval);
+        }
+    }
+}

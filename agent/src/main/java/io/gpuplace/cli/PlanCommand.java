@@ -1,0 +1,96 @@
+package io.gpuplace.cli;
+
+import io.gpuplace.api.Json;
+import io.gpuplace.api.Placement;
+import io.gpuplace.base.ExitStatus;
+import io.gpuplace.base.Refusal;
+import io.gpuplace.cli.output.Console;
+import io.gpuplace.cli.output.PlacementText;
+import io.gpuplace.launcher.RankIdentity;
+import io.gpuplace.linux.Users;
+import io.gpuplace.node.Applicant;
+import io.gpuplace.node.Claimer;
+import io.gpuplace.node.Node;
+import io.gpuplace.node.Party;
+import io.gpuplace.plan.Explanation;
+import io.gpuplace.plan.Grant;
+import io.gpuplace.plan.Plan;
+import io.gpuplace.plan.Situation;
+import io.gpuplace.settings.Settings;
+import io.gpuplace.state.Claim;
+import io.gpuplace.topology.CpuSet;
+import io.gpuplace.wiring.Nodes;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "plan",
+        description = "Shows how this node would place some ranks now. Starts and claims nothing.",
+        footer = {
+            "",
+            "Examples:",
+            "  gpuplace plan --ranks 4 --explain",
+            "  gpuplace plan --ranks 2 --gpus-per-rank all --simulate node.xml"
+        })
+final class PlanCommand extends SettingsCommand {
+    @Option(names = "--ranks", paramLabel = "N", required = true, description = "The ranks on this node.")
+    private int ranks;
+
+    @Option(names = "--explain", description = "Give the reason for each choice.")
+    private boolean explain;
+
+    @Option(names = "--json", description = "Print JSON.")
+    private boolean json;
+
+    PlanCommand() {
+        super(SettingSet.PLAN);
+    }
+
+    @Override
+    protected int run(Settings settings) {
+        if (ranks < 1 || ranks > CpuSet.LIMIT) {
+            throw Refusal.badInput(
+                    "--ranks is " + ranks + ", but one node's ranks must number from 1 to " + CpuSet.LIMIT + ".");
+        }
+        try (Node node = Nodes.open(settings)) {
+            Applicant applicant = Applicant.of(node, settings, node.proc().self(), RankIdentity.ALONE);
+            Grant grant = applicant.granted().toGrant();
+            List<Party.Member> members = IntStream.range(0, ranks)
+                    .mapToObj(rank -> new Party.Member(rank, rank, null, grant))
+                    .toList();
+            Claimer claimer = new Claimer(
+                    applicant,
+                    node.machine(),
+                    applicant.header(applicant.job(), ranks, true),
+                    Party.whole(
+                            applicant,
+                            members,
+                            node.gpus(),
+                            applicant.granted().gpus().findings()));
+            Situation situation = claimer.situation();
+            Claim claim = claimer.preview(situation);
+            Plan plan = new Plan(claim.seats().stream().map(Claim.Seat::slot).toList(), claim.findings());
+            print(
+                    claim.toPlacement(Users.currentName(), Placement.PLACED),
+                    explain ? Explanation.of(node.machine(), grant, applicant.wishes(), situation, plan) : List.of());
+        }
+        return ExitStatus.DONE.code();
+    }
+
+    private void print(Placement placement, List<String> reasons) {
+        if (!json) {
+            Console.print(PlacementText.plan(placement, reasons));
+        } else if (reasons.isEmpty()) {
+            Console.print(Json.writeIndented(placement));
+        } else {
+            Map<?, ?> fields = Json.read(Json.write(placement), Map.class);
+            Map<Object, Object> explained = new LinkedHashMap<>(fields);
+            explained.put("explanation", reasons);
+            Console.print(Json.writeIndented(explained));
+        }
+    }
+}

@@ -1,0 +1,54 @@
+package io.gpuplace.cli;
+
+import static io.gpuplace.settings.Setting.ALLOW_BUSY;
+import static io.gpuplace.settings.Setting.CA_FILE;
+import static io.gpuplace.settings.Setting.COORDINATOR;
+import static io.gpuplace.settings.Setting.CPU_POLICY;
+import static io.gpuplace.settings.Setting.GPUS_PER_RANK;
+import static io.gpuplace.settings.Setting.IDS;
+import static io.gpuplace.settings.Setting.JOB_ID;
+import static io.gpuplace.settings.Setting.MPI;
+import static io.gpuplace.settings.Setting.NODE_NAME;
+import static io.gpuplace.settings.Setting.OPENMP;
+import static io.gpuplace.settings.Setting.PIN_NIC;
+import static io.gpuplace.settings.Setting.RECORD;
+import static io.gpuplace.settings.Setting.SHARE;
+import static io.gpuplace.settings.Setting.SIMULATE;
+import static io.gpuplace.settings.Setting.STATE_DIR;
+import static io.gpuplace.settings.Setting.VENDOR;
+import static io.gpuplace.settings.Setting.VERBOSE;
+import static io.gpuplace.settings.Setting.VISIBLE;
+import static io.gpuplace.settings.Setting.WAIT;
+
+import io.gpuplace.settings.Setting;
+import java.util.ArrayList;
+import java.util.List;
+
+/** The settings that a kind of command takes as options. */
+public enum SettingSet {
+    /** For commands that ask the coordinator. */
+    CLIENT,
+    /** For commands that look at this node. */
+    NODE,
+    /** For commands that plan. */
+    PLAN,
+    /** For commands that place an MPI job from within. */
+    MAP,
+    RUN;
+
+    public List<Setting> settings() {
+        return switch (this) {
+            case CLIENT -> List.of(COORDINATOR, CA_FILE);
+            case NODE -> List.of(SIMULATE, NODE_NAME, STATE_DIR, VENDOR);
+            case PLAN -> NODE.with(List.of(JOB_ID, GPUS_PER_RANK, SHARE, ALLOW_BUSY, CPU_POLICY));
+            case MAP -> PLAN.with(CLIENT.with(List.of(MPI)));
+            case RUN -> PLAN.with(CLIENT.with(List.of(VISIBLE, IDS, WAIT, PIN_NIC, OPENMP, RECORD, VERBOSE)));
+        };
+    }
+
+    private List<Setting> with(List<Setting> more) {
+        List<Setting> all = new ArrayList<>(settings());
+        all.addAll(more);
+        return all;
+    }
+}

@@ -1,0 +1,61 @@
+package io.gpuplace.cli;
+
+import io.gpuplace.api.Json;
+import io.gpuplace.base.ExitStatus;
+import io.gpuplace.base.Refusal;
+import io.gpuplace.cli.output.Console;
+import io.gpuplace.cli.output.MachineDocument;
+import io.gpuplace.cli.output.MachineText;
+import io.gpuplace.node.Node;
+import io.gpuplace.settings.Settings;
+import io.gpuplace.topology.Machine;
+import io.gpuplace.wiring.Nodes;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "topo",
+        description = "Draws this node: its GPUs, cores and NICs, and the links between the GPUs.",
+        footer = {"", "Examples:", "  gpuplace topo", "  gpuplace topo --save node.xml"})
+final class TopoCommand extends SettingsCommand {
+    @Option(
+            names = "--save",
+            paramLabel = "FILE",
+            description = "Also record the node, for --simulate and for bug reports.")
+    private @Nullable Path save;
+
+    @Option(names = "--json", description = "Print JSON.")
+    private boolean json;
+
+    TopoCommand() {
+        super(SettingSet.NODE);
+    }
+
+    @Override
+    protected int run(Settings settings) {
+        try (Node node = Nodes.open(settings)) {
+            Machine machine = node.machine();
+            if (save != null) {
+                write(save, node.export());
+            }
+            Console.print(
+                    json
+                            ? Json.writeIndented(
+                                    MachineDocument.of(node.name(), node.isSimulated(), machine, node.findings()))
+                            : MachineText.of(node.name(), node.isSimulated(), machine, node.findings()));
+        }
+        return ExitStatus.DONE.code();
+    }
+
+    private static void write(Path file, String xml) {
+        try {
+            Files.writeString(file, xml);
+        } catch (IOException failure) {
+            throw Refusal.badInput("can't write " + file + ": " + Refusal.reason(failure) + ".");
+        }
+    }
+}

@@ -1,0 +1,12 @@
+package io.gpuplace.cli.client;
+
+import java.util.List;
+
+/** The commands of this package, in the order of the help. */
+public final class ClientCommands {
+    private ClientCommands() {}
+
+    public static List<Object> all() {
+        return List.of();
+    }
+}

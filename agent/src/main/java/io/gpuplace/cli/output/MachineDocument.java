@@ -1,0 +1,95 @@
+package io.gpuplace.cli.output;
+
+import io.gpuplace.api.Finding;
+import io.gpuplace.topology.CpuSet;
+import io.gpuplace.topology.Gpu;
+import io.gpuplace.topology.Machine;
+import io.gpuplace.topology.Nic;
+import io.gpuplace.topology.Processors;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/** What {@code topo --json} prints. */
+public record MachineDocument(
+        String node,
+        boolean simulated,
+        int cores,
+        String cpus,
+        List<String> sockets,
+        List<Numa> numa,
+        List<GpuEntry> gpus,
+        List<NicEntry> nics,
+        List<LinkEntry> links,
+        List<Finding> findings) {
+    /** A NUMA node. */
+    public record Numa(int index, String cpus) {}
+
+    /** A GPU, with the CPUs and NUMA nodes that are nearest to it. */
+    public record GpuEntry(
+            String uuid,
+            int index,
+            String pci,
+            String vendor,
+            String model,
+            @Nullable Long totalBytes,
+            String cpus,
+            List<Integer> numa) {}
+
+    /** A fabric's card. */
+    public record NicEntry(String name, String pci, String fabric, List<Integer> numa) {}
+
+    /** The path between two GPUs, named by UUID. It has a speed where they have NVLink or XGMI. */
+    public record LinkEntry(
+            String from, String to, String pci, @Nullable Long megabytesPerSecond) {}
+
+    public static MachineDocument of(String node, boolean simulated, Machine machine, List<Finding> findings) {
+        Processors processors = machine.processors();
+        List<GpuEntry> gpus = new ArrayList<>();
+        List<LinkEntry> links = new ArrayList<>();
+        for (Gpu gpu : machine.gpus()) {
+            CpuSet near = machine.siteOf(gpu.pci()).near();
+            gpus.add(new GpuEntry(
+                    gpu.uuid().text(),
+                    gpu.index(),
+                    gpu.pci().toString(),
+                    gpu.vendor().name().toLowerCase(Locale.ROOT),
+                    gpu.model(),
+                    gpu.memoryBytes(),
+                    near.toString(),
+                    processors.numaOf(near)));
+            for (Gpu other : machine.gpus().subList(gpus.size(), machine.gpus().size())) {
+                long speed = machine.linkSpeed(gpu, other);
+                links.add(new LinkEntry(
+                        gpu.uuid().text(),
+                        other.uuid().text(),
+                        machine.siteOf(gpu.pci())
+                                .proximity(machine.siteOf(other.pci()))
+                                .abbreviation(),
+                        speed == 0 ? null : speed));
+            }
+        }
+        List<NicEntry> nics = new ArrayList<>();
+        for (Nic nic : machine.nics()) {
+            nics.add(new NicEntry(
+                    nic.name(),
+                    nic.pci().toString(),
+                    nic.fabric().title(),
+                    processors.numaOf(machine.siteOf(nic.pci()).near())));
+        }
+        return new MachineDocument(
+                node,
+                simulated,
+                processors.coresWithin(processors.allowed()).size(),
+                processors.allowed().toString(),
+                processors.sockets().stream().map(CpuSet::toString).toList(),
+                processors.numaNodes().stream()
+                        .map(numa -> new Numa(numa.index(), numa.cpus().toString()))
+                        .toList(),
+                gpus,
+                nics,
+                links,
+                findings);
+    }
+}

@@ -1,0 +1,20 @@
+# shellcheck shell=bash disable=SC2154 # bin/gpuplace sets _gpuplace_home.
+
+# _gpuplace_exec_java COMMAND [ARGUMENT...]: becomes the JVM that runs that command.
+# libexec/jvm/COMMAND.options, where there is one, adds to the JVM's options or overrides them.
+_gpuplace_exec_java() {
+  local home=$_gpuplace_home own=()
+  [[ ${1-} == */* || ! -f $home/libexec/jvm/${1-}.options ]] || own=("@$home/libexec/jvm/$1.options")
+
+  # What the user set for their own Java programs is not meant for ours.
+  unset JAVA_TOOL_OPTIONS _JAVA_OPTIONS JDK_JAVA_OPTIONS CLASSPATH
+  # Under the C locale, Java would mangle every name that is not ASCII.
+  export LC_ALL=C.UTF-8 MALLOC_ARENA_MAX=2
+  # The JVM uses SIGSEGV in its ordinary work, and these libraries' handlers would take that for a crash.
+  export UCX_ERROR_SIGNALS='' IPATH_NO_BACKTRACE=1 HFI_NO_BACKTRACE=1
+
+  # shellcheck disable=SC2086 # The variable is a list of words.
+  exec "$home/runtime/bin/java" "@$home/libexec/jvm/common.options" "${own[@]}" \
+    "${_gpuplace_cache_option--XX:AOTCache}=$home/lib/agent/gpuplace.aot" ${GPUPLACE_JAVA_OPTIONS-} \
+    "-Dgpuplace.home=$home" -cp "$home/lib/agent/gpuplace-agent.jar" "${_gpuplace_main-io.gpuplace.cli.Main}" "$@"
+}
