@@ -1,0 +1,86 @@
+package io.gpuplace.coordinator;
+
+import io.gpuplace.coordinator.security.Access;
+import io.gpuplace.coordinator.store.Database;
+import java.net.URI;
+import java.time.InstantSource;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import org.slf4j.bridge.SLF4JBridgeHandler;
+import org.springframework.boot.SpringApplication;
+import org.springframework.boot.autoconfigure.SpringBootApplication;
+import org.springframework.boot.web.server.context.WebServerApplicationContext;
+import org.springframework.boot.webmvc.autoconfigure.error.ErrorMvcAutoConfiguration;
+import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.support.GenericApplicationContext;
+import org.springframework.core.env.MapPropertySource;
+
+/** A running coordinator. It owns its database. */
+final class Coordinator implements AutoCloseable {
+    private final ConfigurableApplicationContext context;
+    private final URI address;
+
+    @SpringBootApplication(proxyBeanMethods = false, exclude = ErrorMvcAutoConfiguration.class)
+    static class Application {}
+
+    static {
+        // The log is set up by logback.xml alone, and so is the same before Spring starts as after.
+        System.setProperty("org.springframework.boot.logging.LoggingSystem", "none");
+        SLF4JBridgeHandler.removeHandlersForRootLogger();
+        SLF4JBridgeHandler.install();
+    }
+
+    Coordinator(Settings settings, Database database) {
+
+        var application = new SpringApplication(Application.class);
+        // Only our own file: one that happens to lie in the working folder must not count.
+        application.setDefaultProperties(Map.of("spring.config.location", "classpath:/coordinator.properties"));
+        application.addInitializers((GenericApplicationContext starting) -> {
+            starting.getEnvironment()
+                    .getPropertySources()
+                    .addFirst(new MapPropertySource("command line", properties(settings)));
+            starting.registerBean(Database.class, () -> database);
+            starting.registerBean(Settings.class, () -> settings);
+            starting.registerBean(Access.class, settings::access);
+            starting.registerBean(InstantSource.class, settings::clock);
+        });
+        context = application.run();
+        int port = Objects.requireNonNull(((WebServerApplicationContext) context).getWebServer())
+                .getPort();
+        String host = settings.bind().getHostAddress();
+        address = URI.create((settings.tls() == null ? "http://" : "https://")
+                + (host.contains(":") ? "[" + host + "]" : host) + ":" + port);
+    }
+
+    URI address() {
+        return address;
+    }
+
+    <T> T part(Class<T> type) {
+        return context.getBean(type);
+    }
+
+    @Override
+    public void close() {
+        context.close();
+    }
+
+    private static Map<String, Object> properties(Settings settings) {
+        Map<String, Object> properties = new HashMap<>();
+        properties.put("server.address", settings.bind().getHostAddress());
+        properties.put("server.port", settings.port());
+        Settings.Tls tls = settings.tls();
+        if (tls != null) {
+            properties.put("server.ssl.bundle", "server");
+            properties.put(
+                    "spring.ssl.bundle.pem.server.keystore.certificate",
+                    "file:" + tls.certificate().toAbsolutePath());
+            properties.put(
+                    "spring.ssl.bundle.pem.server.keystore.private-key",
+                    "file:" + tls.key().toAbsolutePath());
+            properties.put("spring.ssl.bundle.pem.server.reload-on-update", true);
+        }
+        return properties;
+    }
+}

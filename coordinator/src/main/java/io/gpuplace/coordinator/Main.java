@@ -1,0 +1,283 @@
+package io.gpuplace.coordinator;
+
+import io.gpuplace.coordinator.security.Access;
+import io.gpuplace.coordinator.security.Secret;
+import io.gpuplace.coordinator.store.Database;
+import io.gpuplace.coordinator.store.StoreException;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.net.InetAddress;
+import java.net.SocketException;
+import java.net.UnknownHostException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+/** {@code gpuplace coordinator}. */
+@Command(
+        name = "gpuplace coordinator",
+        description = "Keeps the map of jobs, ranks and GPUs, and serves it over REST and to Prometheus.",
+        sortOptions = false,
+        usageHelpWidth = 100,
+        footerHeading = "%nEnvironment (each secret also as NAME_FILE):%n",
+        footer = {
+            "  GPUPLACE_SECRET             Signs tokens. With it, every request needs one.",
+            "  GPUPLACE_SECRET_PREVIOUS    A second secret whose tokens still count.",
+            "  GPUPLACE_DATABASE           Instead of --database.",
+            "  GPUPLACE_DATABASE_USER, GPUPLACE_DATABASE_PASSWORD",
+            "  GPUPLACE_COORDINATOR_OPTS   Options for Java, such as -Xmx2g.",
+            "",
+            "Examples:",
+            "  gpuplace coordinator",
+            "  GPUPLACE_SECRET_FILE=/etc/gpuplace/secret gpuplace coordinator --bind 0.0.0.0",
+            "  gpuplace coordinator --data /var/lib/gpuplace --backup gpuplace-monday.db"
+        })
+public final class Main {
+    private static final int BAD_USAGE = 2;
+    private static final int UNAVAILABLE = 4;
+    private static final Pattern DURATION = Pattern.compile("([1-9]\\d{0,4})([smhd])");
+
+    private final Map<String, String> environment;
+    private final PrintStream out;
+    private final PrintStream err;
+
+    @Option(names = "--port", paramLabel = "PORT", description = "Where to listen (8750); 0 picks a free port.")
+    private int port = 8750;
+
+    @Option(names = "--bind", paramLabel = "ADDRESS", description = "The address to listen on (127.0.0.1).")
+    private String bind = "127.0.0.1";
+
+    @Option(
+            names = "--data",
+            paramLabel = "DIR",
+            description = "The folder of the SQLite database (~/.local/state/gpuplace).")
+    private @Nullable Path data;
+
+    @Option(
+            names = "--database",
+            paramLabel = "JDBC_URL",
+            description = "Use PostgreSQL, which several replicas can share.")
+    private @Nullable String database;
+
+    @Option(
+            names = "--retention",
+            paramLabel = "D",
+            description = "How long to keep history, such as 12h or 90d (30d).")
+    private String retention = "30d";
+
+    @Option(names = "--tls-cert", paramLabel = "FILE", description = "Serve HTTPS with this PEM certificate chain.")
+    private @Nullable Path certificate;
+
+    @Option(names = "--tls-key", paramLabel = "FILE", description = "Its PEM private key.")
+    private @Nullable Path key;
+
+    @Option(
+            names = "--insecure",
+            description = "Serve other machines without a secret: anyone may then write and cordon.")
+    private boolean insecure;
+
+    @Option(
+            names = "--backup",
+            paramLabel = "FILE",
+            description = "Copy the SQLite database, even while in use, and exit.")
+    private @Nullable Path backup;
+
+    @Option(
+            names = {"-h", "--help"},
+            usageHelp = true,
+            description = "Show this help.")
+    private boolean help;
+
+    Main(Map<String, String> environment, PrintStream out, PrintStream err) {
+        this.environment = environment;
+        this.out = out;
+        this.err = err;
+    }
+
+    public static void main(String[] arguments) {
+
+        int status = new Main(System.getenv(), System.out, System.err).run(arguments);
+        if (status != 0) {
+            System.exit(status);
+        }
+    }
+
+    /** Returns the exit status, or 0 with the service running on threads of its own. */
+    int run(String... arguments) {
+        var commandLine = new CommandLine(this).setExpandAtFiles(false);
+        try {
+            commandLine.parseArgs(arguments);
+            if (help) {
+                commandLine.usage(out);
+            } else if (backup != null) {
+                backUp(backup);
+            } else {
+                serve();
+            }
+            return 0;
+        } catch (CommandLine.ParameterException e) {
+            List<String> near = e instanceof CommandLine.UnmatchedArgumentException unknown
+                    ? near(unknown.getUnmatched().getFirst(), commandLine)
+                    : List.of();
+            String message = String.valueOf(e.getMessage()).replaceAll("password=[^&']*", "password=...");
+            return fail(
+                    BAD_USAGE,
+                    message + (near.isEmpty() ? ". See --help." : ". Did you mean " + String.join(" or ", near) + "?"));
+        } catch (IllegalArgumentException e) {
+            return fail(BAD_USAGE, String.valueOf(e.getMessage()));
+        } catch (StoreException e) {
+            return fail(
+                    e.getCause() == null || e.getCause() instanceof IOException ? BAD_USAGE : UNAVAILABLE,
+                    String.valueOf(e.getMessage()));
+        }
+    }
+
+    /** The options that differ from a typed one by at most two letters, in whatever order. */
+    private static List<String> near(String typed, CommandLine commandLine) {
+        return commandLine.getCommandSpec().options().stream()
+                .map(option -> option.longestName())
+                .filter(name -> {
+                    var left = new StringBuilder(name);
+                    int strays = 0;
+                    for (char letter : typed.split("=", 2)[0].toCharArray()) {
+                        int at = left.indexOf(String.valueOf(letter));
+                        if (at < 0) {
+                            strays++;
+                        } else {
+                            left.deleteCharAt(at);
+                        }
+                    }
+                    return strays + left.length() <= 2;
+                })
+                .toList();
+    }
+
+    private void backUp(Path target) {
+        if (postgresUrl() != null) {
+            throw new IllegalArgumentException("--backup is for SQLite. Back PostgreSQL up with pg_dump.");
+        }
+        Database.backUp(folder(), target);
+        out.println("gpuplace coordinator wrote " + target);
+    }
+
+    private void serve() {
+        Settings settings = settings();
+        Database opened = open();
+        try {
+            out.println("gpuplace coordinator listening on " + new Coordinator(settings, opened).address());
+            out.flush();
+        } catch (RuntimeException e) {
+            opened.close();
+            throw new IllegalArgumentException(whyNotStarted(e), e);
+        }
+    }
+
+    private String whyNotStarted(RuntimeException failure) {
+        Throwable cause = failure;
+        while (cause.getCause() != null) {
+            cause = cause.getCause();
+        }
+        if (cause instanceof SocketException) {
+            return "cannot listen on " + bind + " port " + port + ": " + cause.getMessage()
+                    + ". Choose another with --port or --bind.";
+        }
+        String hint =
+                certificate == null ? "" : ". Are " + certificate + " and " + key + " a PEM certificate and its key?";
+        return "cannot start: " + cause.getMessage() + hint;
+    }
+
+    private Settings settings() {
+        if (port < 0 || port > 65_535) {
+            throw new IllegalArgumentException("--port must be from 0 to 65535, not " + port);
+        }
+        Access access = Access.of(environment, insecure);
+        InetAddress address = address();
+        if (!address.isLoopbackAddress() && !access.needsTokens() && !insecure) {
+            throw new IllegalArgumentException("without a secret, anyone who reaches " + bind
+                    + " could write and cordon. Set GPUPLACE_SECRET or GPUPLACE_SECRET_FILE, or pass --insecure.");
+        }
+        return new Settings(address, port, tls(), retention(), access, InstantSource.system());
+    }
+
+    private InetAddress address() {
+        try {
+            return InetAddress.getByName(bind);
+        } catch (UnknownHostException e) {
+            throw new IllegalArgumentException("--bind " + bind + " is no address of this machine", e);
+        }
+    }
+
+    private Settings.@Nullable Tls tls() {
+        if (certificate == null && key == null) {
+            return null;
+        }
+        if (certificate == null || key == null) {
+            throw new IllegalArgumentException("--tls-cert and --tls-key go together");
+        }
+        for (Path file : List.of(certificate, key)) {
+            if (!Files.isReadable(file)) {
+                throw new IllegalArgumentException(file + " cannot be read");
+            }
+        }
+        return new Settings.Tls(certificate, key);
+    }
+
+    private Duration retention() {
+        Matcher matcher = DURATION.matcher(retention);
+        if (!matcher.matches()) {
+            throw new IllegalArgumentException(
+                    "--retention must be a time such as 12h or 90d, not '" + retention + "'");
+        }
+        String amount = matcher.group(1) + matcher.group(2);
+        return Duration.parse((amount.endsWith("d") ? "P" : "PT") + amount);
+    }
+
+    private Database open() {
+        PostgresUrl url = postgresUrl();
+        if (url == null) {
+            return Database.sqlite(folder());
+        }
+        if (url.password() != null && database != null) {
+            err.println(
+                    "gpuplace coordinator: warning: other users can read the password in --database. Set GPUPLACE_DATABASE_PASSWORD instead.");
+        }
+        String password = url.password() != null
+                ? url.password()
+                : Secret.of(environment, "GPUPLACE_DATABASE_PASSWORD").value();
+        return Database.postgres(url.url(), environment.get("GPUPLACE_DATABASE_USER"), password);
+    }
+
+    private @Nullable PostgresUrl postgresUrl() {
+        if (database != null && data != null) {
+            throw new IllegalArgumentException("--data is for SQLite and --database for PostgreSQL. Give one of them.");
+        }
+        if (database != null) {
+            return PostgresUrl.parse(database);
+        }
+        String variable = environment.getOrDefault("GPUPLACE_DATABASE", "");
+        return data != null || variable.isEmpty() ? null : PostgresUrl.parse(variable);
+    }
+
+    private Path folder() {
+        if (data != null) {
+            return data;
+        }
+        String state = environment.getOrDefault("XDG_STATE_HOME", "");
+        String home = environment.getOrDefault("HOME", System.getProperty("user.home"));
+        return state.isEmpty() ? Path.of(home, ".local", "state", "gpuplace") : Path.of(state, "gpuplace");
+    }
+
+    private int fail(int status, String message) {
+        err.println("gpuplace coordinator: " + message);
+        return status;
+    }
+}

@@ -1,0 +1,59 @@
+package io.gpuplace.coordinator.http;
+
+import io.gpuplace.coordinator.store.StoreException;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
+import org.apache.tomcat.util.http.InvalidParameterException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.dao.DataAccessException;
+import org.springframework.http.HttpHeaders;
+import org.springframework.web.ErrorResponse;
+import org.springframework.web.bind.annotation.ExceptionHandler;
+import org.springframework.web.bind.annotation.RestControllerAdvice;
+import org.springframework.web.method.annotation.MethodArgumentTypeMismatchException;
+
+/** Turns whatever a route throws into a problem document. */
+@RestControllerAdvice
+final class Problems {
+    private static final Logger LOG = LoggerFactory.getLogger(Problems.class);
+
+    @ExceptionHandler
+    void answer(Exception failure, HttpServletRequest request, HttpServletResponse response) throws Exception {
+        if (response.isCommitted()) {
+            if (failure instanceof IOException) {
+                // The reader has gone.
+                return;
+            }
+            // Tomcat then breaks the connection, so that half an answer cannot pass for a whole one.
+            throw failure;
+        }
+        response.resetBuffer();
+        response.setHeader(HttpHeaders.CONTENT_ENCODING, null);
+        response.setHeader(HttpHeaders.ETAG, null);
+        if (failure instanceof ErrorResponse known) {
+            known.getHeaders().forEach((name, values) -> response.setHeader(name, String.join(", ", values)));
+        }
+        problem(failure, request).send(response);
+    }
+
+    private static Problem problem(Exception failure, HttpServletRequest request) {
+        return switch (failure) {
+            case Problem problem -> problem;
+            case StoreException e -> Problem.of(503, String.valueOf(e.getMessage()));
+            case DataAccessException e -> Problem.of(503, "the database cannot be read now");
+            case MethodArgumentTypeMismatchException e -> Problem.invalid(e.getName(), "must be a whole number");
+            case InvalidParameterException e -> Problem.of(400, "the query is not well encoded");
+            case ErrorResponse e
+            when e.getStatusCode().value() == 404 -> Problem.notFound("no such route; /openapi.json lists them");
+            case ErrorResponse e ->
+                Problem.of(e.getStatusCode().value(), String.valueOf(e.getBody().getDetail()));
+            case IOException e -> Problem.of(400, "the request's body ended early");
+            default -> {
+                LOG.error("{} {} failed", request.getMethod(), request.getRequestURI(), failure);
+                yield Problem.of(500, "the coordinator failed; its log says how");
+            }
+        };
+    }
+}

@@ -1,0 +1,85 @@
+package io.gpuplace.coordinator.job;
+
+import io.gpuplace.api.GpuRef;
+import io.gpuplace.api.Placement;
+import io.gpuplace.api.Rank;
+import java.util.Collections;
+import java.util.LinkedHashSet;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A rank as stored, and how news of it is merged in.
+ *
+ * @param reported whether a resident agent has vouched for its node
+ */
+record StoredRank(Rank rank, boolean reported) {
+    /**
+     * Keeps the plan and what was seen apart, so that neither replaces the other in whichever order they come.
+     *
+     * @param reporter the node whose agent sent it, or null
+     * @param state that of the part which brought it
+     */
+    static StoredRank merge(@Nullable StoredRank old, Rank sent, @Nullable String reporter, String state) {
+        boolean planned = isPlanned(sent);
+        Rank.Seen seen = sent.seen();
+        if (seen == null && !planned && reporter != null && state.equals(Placement.RUNNING)) {
+            seen = new Rank.Seen(sent.gpus(), sent.cpus(), null);
+        }
+        Rank news = sent.toBuilder()
+                .planned(planned)
+                .seen(seen)
+                .node(reporter == null ? sent.node() : reporter)
+                .build();
+        if (old == null) {
+            return new StoredRank(news, reporter != null);
+        }
+        Rank before = old.rank;
+        boolean samePlace = old.sharesGpuWith(news);
+        boolean replaces = planned || (!isPlanned(before) && (seen != null || before.seen() == null));
+        Rank base = !replaces ? before : samePlace && planned == isPlanned(before) ? filledFrom(news, before) : news;
+        boolean vouched = old.reported && (samePlace || !replaces);
+        boolean latePlan = old.reported && before.memory() != null && state.equals(Placement.PLACED);
+        Rank merged = base.toBuilder()
+                .node(reporter != null ? reporter : vouched ? before.node() : base.node())
+                .seen(seen == null ? before.seen() : seen)
+                .memory(latePlan ? before.memory() : LiveMemory.latest(before.memory(), news.memory()))
+                .arraysSeen(news.arraysSeen() == null ? before.arraysSeen() : news.arraysSeen())
+                .build();
+        return new StoredRank(merged, reporter != null || vouched);
+    }
+
+    /** The UUIDs that it was planned or seen on, in a set of the caller's own. */
+    Set<String> gpus() {
+        return gpus(rank);
+    }
+
+    boolean sharesGpuWith(Rank other) {
+        return !Collections.disjoint(gpus(), gpus(other));
+    }
+
+    private static Set<String> gpus(Rank rank) {
+        Set<String> uuids = new LinkedHashSet<>();
+        rank.gpus().forEach(gpu -> uuids.add(gpu.uuid()));
+        if (rank.seen() != null) {
+            rank.seen().gpus().forEach(gpu -> uuids.add(gpu.uuid()));
+        }
+        return uuids;
+    }
+
+    private static boolean isPlanned(Rank rank) {
+        return !Boolean.FALSE.equals(rank.planned());
+    }
+
+    /** A sender that repeats only the least of a place does not erase the rest. */
+    private static Rank filledFrom(Rank news, Rank before) {
+        boolean bare = news.gpus()
+                .equals(before.gpus().stream().map(gpu -> GpuRef.of(gpu.uuid())).toList());
+        return news.toBuilder()
+                .gpus(bare ? before.gpus() : news.gpus())
+                .cpus(news.cpus() == null ? before.cpus() : news.cpus())
+                .numa(news.numa().isEmpty() ? before.numa() : news.numa())
+                .nics(news.nics().isEmpty() ? before.nics() : news.nics())
+                .build();
+    }
+}

@@ -1,0 +1,35 @@
+package io.gpuplace.coordinator.security;
+
+import io.gpuplace.coordinator.http.Problem;
+import org.jspecify.annotations.Nullable;
+import org.springframework.security.core.context.SecurityContextHolder;
+
+/**
+ * Who sent the request. Its role has been checked against the route already.
+ *
+ * @param name the user of a job token, or the node of a node token
+ */
+public record Caller(String role, @Nullable String name) {
+    private static final Caller UNGUARDED = new Caller("admin", null);
+
+    /** The caller of this thread's request; an administrator if the service has no secret. */
+    public static Caller current() {
+        var authentication = SecurityContextHolder.getContext().getAuthentication();
+        return authentication != null && authentication.getPrincipal() instanceof Caller caller ? caller : UNGUARDED;
+    }
+
+    /** The one user whose jobs it may write, or null if it may write anyone's. */
+    public @Nullable String onlyUser() {
+        if (role.equals("job") && name == null) {
+            throw Problem.of(
+                    403, "this job token names no user. Make one with 'gpuplace token --role job --name USER'.");
+        }
+        return role.equals("job") ? name : null;
+    }
+
+    public void requireNode(String node) {
+        if (role.equals("node") && name != null && !name.equals(node)) {
+            throw Problem.at(403, "name", "this token reports only for the node " + name);
+        }
+    }
+}

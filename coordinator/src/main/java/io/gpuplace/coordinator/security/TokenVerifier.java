@@ -1,0 +1,112 @@
+package io.gpuplace.coordinator.security;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import io.gpuplace.api.Tokens;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.security.authentication.AuthenticationManager;
+import org.springframework.security.authentication.UsernamePasswordAuthenticationToken;
+import org.springframework.security.core.Authentication;
+import org.springframework.security.core.authority.AuthorityUtils;
+import org.springframework.security.oauth2.jwt.Jwt;
+import org.springframework.security.oauth2.jwt.JwtDecoder;
+import org.springframework.security.oauth2.jwt.JwtException;
+import org.springframework.security.oauth2.jwt.JwtIssuerValidator;
+import org.springframework.security.oauth2.jwt.NimbusJwtDecoder;
+import org.springframework.security.oauth2.server.resource.InvalidBearerTokenException;
+
+/** Checks bearer tokens against the secrets of the moment. A signature is checked once, the expiry every time. */
+final class TokenVerifier implements AuthenticationManager {
+    private static final Logger LOG = LoggerFactory.getLogger(TokenVerifier.class);
+    private static final long REREAD_NANOS = Duration.ofMillis(250).toNanos();
+
+    private final Access access;
+    private final InstantSource clock;
+    private volatile Keys keys = new Keys(List.of(), List.of());
+    private volatile long readAt = System.nanoTime() - REREAD_NANOS;
+
+    private record Verified(Caller caller, @Nullable Instant expiresAt) {}
+
+    /** New secrets come with an empty cache, so that a withdrawn one's tokens end with it. */
+    private record Keys(List<String> secrets, List<JwtDecoder> decoders, Cache<String, Verified> verified) {
+        Keys(List<String> secrets, List<JwtDecoder> decoders) {
+            this(
+                    secrets,
+                    decoders,
+                    Caffeine.newBuilder()
+                            .maximumSize(30_000)
+                            .executor(Runnable::run)
+                            .build());
+        }
+    }
+
+    TokenVerifier(Access access, InstantSource clock) {
+        this.access = access;
+        this.clock = clock;
+    }
+
+    @Override
+    public Authentication authenticate(Authentication request) {
+        Keys current = keys();
+        Verified token =
+                current.verified().get(String.valueOf(request.getCredentials()), text -> verify(current, text));
+        if (token.expiresAt() != null && !clock.instant().isBefore(token.expiresAt())) {
+            throw new InvalidBearerTokenException("the token expired at " + token.expiresAt());
+        }
+        return UsernamePasswordAuthenticationToken.authenticated(
+                token.caller(),
+                null,
+                AuthorityUtils.createAuthorityList(token.caller().role()));
+    }
+
+    private static Verified verify(Keys keys, String text) {
+        for (JwtDecoder decoder : keys.decoders()) {
+            try {
+                Jwt token = decoder.decode(text);
+                String role = token.getClaimAsString("role");
+                if (role != null && Tokens.ROLES.contains(role)) {
+                    return new Verified(new Caller(role, token.getSubject()), token.getExpiresAt());
+                }
+            } catch (JwtException e) {
+                LOG.trace("A token does not fit one of the secrets");
+            }
+        }
+        throw new InvalidBearerTokenException("the token was not signed with this coordinator's secret");
+    }
+
+    private Keys keys() {
+        if (System.nanoTime() - readAt >= REREAD_NANOS) {
+            reread();
+        }
+        return keys;
+    }
+
+    private synchronized void reread() {
+        List<String> secrets = Stream.of(access.secret(), access.previous())
+                .flatMap(secret -> Stream.ofNullable(secret.value()))
+                .toList();
+        if (!secrets.equals(keys.secrets())) {
+            List<JwtDecoder> decoders = new ArrayList<>();
+            for (String secret : secrets) {
+                try {
+                    NimbusJwtDecoder decoder =
+                            NimbusJwtDecoder.withSecretKey(Tokens.key(secret)).build();
+                    decoder.setJwtValidator(new JwtIssuerValidator(Tokens.ISSUER));
+                    decoders.add(decoder);
+                } catch (IllegalArgumentException e) {
+                    LOG.error("Ignoring a changed secret: {}", e.getMessage());
+                }
+            }
+            keys = new Keys(secrets, decoders);
+        }
+        readAt = System.nanoTime();
+    }
+}

@@ -1,0 +1,192 @@
+package io.gpuplace.coordinator.store;
+
+import com.zaxxer.hikari.HikariConfig;
+import com.zaxxer.hikari.HikariDataSource;
+import com.zaxxer.hikari.pool.HikariPool;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.channels.FileChannel;
+import java.nio.channels.OverlappingFileLockException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import java.util.Map;
+import org.flywaydb.core.Flyway;
+import org.flywaydb.core.api.FlywayException;
+import org.flywaydb.core.api.MigrationInfo;
+import org.jspecify.annotations.Nullable;
+import org.springframework.jdbc.core.JdbcTemplate;
+
+/** An open database whose schema is this version's. All that differs between SQLite and PostgreSQL is here. */
+public final class Database implements AutoCloseable {
+    private static final String FILE_NAME = "gpuplace.db";
+    private static final int READERS = 8;
+
+    private final HikariDataSource readers;
+    private final HikariDataSource writer;
+    private final @Nullable FileChannel folderLock;
+    private final Sql sql;
+
+    private Database(HikariConfig config, Map<String, String> types, @Nullable FileChannel folderLock) {
+        this.folderLock = folderLock;
+        readers = pool(config, "readers", READERS);
+        writer = pool(config, "writer", 1);
+        sql = new Sql(new JdbcTemplate(readers));
+        try {
+            migrate(types);
+        } catch (RuntimeException e) {
+            close();
+            throw e;
+        }
+    }
+
+    /** Opens or makes the SQLite database of a folder, which then belongs to this process alone. */
+    public static Database sqlite(Path folder) {
+        FileChannel lock = lock(folder);
+        var config = new HikariConfig();
+        config.setJdbcUrl(sqliteUrl(folder));
+        config.addDataSourceProperty("journal_mode", "WAL");
+        config.addDataSourceProperty("synchronous", "FULL");
+        config.addDataSourceProperty("busy_timeout", "5000");
+        config.addDataSourceProperty("cache_size", "-8192");
+        config.addDataSourceProperty("temp_store", "MEMORY");
+        config.addDataSourceProperty("journal_size_limit", String.valueOf(64 << 20));
+        config.addDataSourceProperty("jdbc.get_generated_keys", "false");
+        return new Database(
+                config,
+                Map.of("key", "integer primary key", "text", "text", "bytes", "blob", "clustered", "without rowid"),
+                lock);
+    }
+
+    /** Opens a PostgreSQL database, which other replicas may be using. The URL must hold no password. */
+    public static Database postgres(String url, @Nullable String user, @Nullable String password) {
+        var config = new HikariConfig();
+        config.setJdbcUrl(url);
+        config.setUsername(user);
+        config.setPassword(password);
+        config.addDataSourceProperty("ApplicationName", "gpuplace");
+        config.addDataSourceProperty("reWriteBatchedInserts", "true");
+        config.addDataSourceProperty("connectTimeout", "5");
+        config.addDataSourceProperty("socketTimeout", "60");
+        // Every query is written for an index, and a plan made while a table was empty must not scan it later. A
+        // replica that freezes while it holds the write lock loses its session.
+        config.setConnectionInitSql(
+                "set enable_seqscan = off; set enable_bitmapscan = off; set jit = off; set idle_in_transaction_session_timeout = '20s'");
+        return new Database(
+                config,
+                Map.of("key", "bigint primary key", "text", "text collate \"C\"", "bytes", "bytea", "clustered", ""),
+                null);
+    }
+
+    /** Copies a folder's SQLite database to a new file, consistently, whether or not a coordinator is using it. */
+    public static void backUp(Path folder, Path target) {
+        if (!Files.isRegularFile(folder.resolve(FILE_NAME))) {
+            throw new StoreException(
+                    folder + " holds no " + FILE_NAME + ". Name the coordinator's folder with --data.", null);
+        }
+        if (Files.exists(target)) {
+            throw new StoreException(target + " exists. Name a new file.", null);
+        }
+        try (Connection connection = DriverManager.getConnection(sqliteUrl(folder));
+                var vacuum = connection.prepareStatement("vacuum into ?")) {
+            vacuum.setString(1, target.toAbsolutePath().toString());
+            vacuum.execute();
+        } catch (SQLException e) {
+            throw StoreException.of("cannot write " + target, e);
+        }
+    }
+
+    /** Reads committed data. */
+    public Sql sql() {
+        return sql;
+    }
+
+    /** Whether other processes may write to it too. */
+    boolean isShared() {
+        return folderLock == null;
+    }
+
+    HikariDataSource writer() {
+        return writer;
+    }
+
+    @Override
+    public void close() {
+        readers.close();
+        writer.close();
+        if (folderLock != null) {
+            try {
+                folderLock.close();
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+        }
+    }
+
+    private void migrate(Map<String, String> types) {
+        try {
+            readers.getConnection().close();
+            Flyway flyway =
+                    Flyway.configure().dataSource(readers).placeholders(types).load();
+            for (MigrationInfo migration : flyway.info().applied()) {
+                if (!migration.getState().isResolved() && migration.getVersion() != null) {
+                    throw new StoreException(
+                            "the database has schema version " + migration.getVersion()
+                                    + ", from a newer gpuplace, and was left as it is. Run that version, or restore a backup.",
+                            null);
+                }
+            }
+            flyway.migrate();
+        } catch (FlywayException | SQLException | HikariPool.PoolInitializationException e) {
+            throw StoreException.of("cannot open the database", e);
+        }
+    }
+
+    private static HikariDataSource pool(HikariConfig config, String name, int size) {
+        var pool = new HikariDataSource();
+        config.copyStateTo(pool);
+        pool.setPoolName(name);
+        pool.setMaximumPoolSize(size);
+        pool.setConnectionTimeout(3000);
+        pool.setValidationTimeout(1000);
+        return pool;
+    }
+
+    private static String sqliteUrl(Path folder) {
+        return "jdbc:sqlite:" + folder.toAbsolutePath().resolve(FILE_NAME).toUri();
+    }
+
+    private static FileChannel lock(Path folder) {
+        try {
+            if (!Files.isDirectory(folder)) {
+                Files.createDirectories(folder);
+                Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwx------"));
+            }
+            FileChannel channel =
+                    FileChannel.open(folder.resolve("lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+            if (!tryLock(channel)) {
+                channel.close();
+                throw new StoreException(
+                        "another coordinator is using " + folder
+                                + ". Give this one its own --data, or share PostgreSQL with --database.",
+                        null);
+            }
+            return channel;
+        } catch (IOException e) {
+            throw new StoreException(
+                    "cannot write in " + folder + ". Name a folder that this user may write with --data.", e);
+        }
+    }
+
+    private static boolean tryLock(FileChannel channel) throws IOException {
+        try {
+            return channel.tryLock() != null;
+        } catch (OverlappingFileLockException heldByThisProcess) {
+            return false;
+        }
+    }
+}

@@ -1,0 +1,70 @@
+package io.gpuplace.coordinator.store;
+
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.jdbc.core.RowCallbackHandler;
+
+/** Queries, and the conversions that the schema's columns need. */
+public sealed class Sql permits Transaction {
+    final JdbcTemplate jdbc;
+
+    /** Makes a value of the current row. */
+    public interface Row<T> {
+        T read(ResultSet row) throws SQLException;
+    }
+
+    Sql(JdbcTemplate jdbc) {
+        this.jdbc = jdbc;
+        // Asking for warnings costs a call for each statement, only to log them at a level that is off.
+        jdbc.setIgnoreWarnings(true);
+    }
+
+    public final <T> List<T> list(String query, Row<T> reader, @Nullable Object... arguments) {
+        List<T> values = new ArrayList<>();
+        each(query, row -> values.add(reader.read(row)), arguments);
+        return values;
+    }
+
+    public final <T> @Nullable T first(String query, Row<T> reader, @Nullable Object... arguments) {
+        List<T> values = list(query, reader, arguments);
+        return values.isEmpty() ? null : values.getFirst();
+    }
+
+    /** The first column of the first row, or 0 if there is none. */
+    public final long number(String query, @Nullable Object... arguments) {
+        Long value = first(query, row -> row.getLong(1), arguments);
+        return value == null ? 0 : value;
+    }
+
+    public final void each(String query, RowCallbackHandler handler, @Nullable Object... arguments) {
+        jdbc.query(query, handler, arguments);
+    }
+
+    /** Rows whose last condition is {@code in} these keys: the query ends with that word. */
+    public final void eachIn(String query, RowCallbackHandler handler, long job, Collection<?> keys) {
+        if (!keys.isEmpty()) {
+            List<Object> arguments = new ArrayList<>(keys);
+            arguments.addFirst(job);
+            each(query + " (?" + ",?".repeat(keys.size() - 1) + ")", handler, arguments.toArray());
+        }
+    }
+
+    public static @Nullable Instant instant(ResultSet row, String column) throws SQLException {
+        long millis = row.getLong(column);
+        return row.wasNull() ? null : Instant.ofEpochMilli(millis);
+    }
+
+    public static @Nullable Long millis(@Nullable Instant instant) {
+        return instant == null ? null : instant.toEpochMilli();
+    }
+
+    public static int flag(boolean value) {
+        return value ? 1 : 0;
+    }
+}

@@ -1,0 +1,109 @@
+package io.gpuplace.coordinator.store;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import io.gpuplace.api.Event;
+import java.sql.Connection;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.jdbc.datasource.SingleConnectionDataSource;
+
+/**
+ * The cluster's only write at this moment, shared by the work that was waiting when it began.
+ *
+ * <p>Work may be rolled back and run again, so it changes memory only through {@link #afterCommit}.
+ */
+public final class Transaction extends Sql {
+    private final Instant now;
+    private final List<Event> events = new ArrayList<>();
+    private final List<Runnable> effects = new ArrayList<>();
+    private final Map<Object, Object> staged = new HashMap<>();
+    private long revision;
+    private int changes;
+
+    Transaction(Connection connection, Instant now) {
+        super(new JdbcTemplate(new SingleConnectionDataSource(connection, true)));
+        this.now = Instant.ofEpochMilli(now.toEpochMilli());
+    }
+
+    public Instant now() {
+        return now;
+    }
+
+    /** A number above every one that any replica has used. */
+    public long nextRevision() {
+        return ++revision;
+    }
+
+    @CanIgnoreReturnValue
+    public int update(String statement, @Nullable Object... arguments) {
+        changes++;
+        return jdbc.update(statement, arguments);
+    }
+
+    public void batch(String statement, List<@Nullable Object[]> rows) {
+        if (!rows.isEmpty()) {
+            changes++;
+            jdbc.batchUpdate(statement, rows);
+        }
+    }
+
+    /** One row of a batch. */
+    public static @Nullable Object[] row(@Nullable Object... values) {
+        return values;
+    }
+
+    /** Tells every replica, and their readers, of a change. */
+    public void announce(String kind, String subject, String change) {
+        changes++;
+        events.add(new Event(nextRevision(), kind, subject, change, now));
+    }
+
+    public void afterCommit(Runnable effect) {
+        changes++;
+        effects.add(effect);
+    }
+
+    /** Lets later work in this transaction see what will be in memory after it. */
+    public void stage(Object key, Object value) {
+        changes++;
+        staged.put(key, value);
+    }
+
+    public <T> @Nullable T staged(Object key, Class<T> type) {
+        return type.cast(staged.get(key));
+    }
+
+    /** Waits for the write lock, and returns the revision that is committed. */
+    long begin() {
+        revision = number("update revision set value = value returning value");
+        return revision;
+    }
+
+    /** Writes what is still held back, and returns the revision that a commit would make. */
+    long end() {
+        List<@Nullable Object[]> rows = new ArrayList<>();
+        for (Event event : events) {
+            rows.add(row(event.id(), event.kind(), event.subject(), event.change(), now.toEpochMilli()));
+        }
+        batch("insert into events (id, kind, subject, change, at) values (?, ?, ?, ?, ?)", rows);
+        update("update revision set value = ?", revision);
+        return revision;
+    }
+
+    int changes() {
+        return changes;
+    }
+
+    List<Event> events() {
+        return events;
+    }
+
+    List<Runnable> effects() {
+        return effects;
+    }
+}

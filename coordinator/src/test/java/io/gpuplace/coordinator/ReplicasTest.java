@@ -1,0 +1,141 @@
+package io.gpuplace.coordinator;
+
+import static io.gpuplace.api.Placement.PLACED;
+import static io.gpuplace.api.Placement.RUNNING;
+import static io.gpuplace.coordinator.Samples.job;
+import static io.gpuplace.coordinator.Samples.rank;
+import static io.gpuplace.coordinator.Samples.report;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import io.gpuplace.api.Cordon;
+import io.gpuplace.api.Event;
+import io.gpuplace.api.Health;
+import io.gpuplace.api.Node;
+import io.gpuplace.api.Placement;
+import io.gpuplace.api.Rank;
+import io.gpuplace.api.ReportReply;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+
+@Timeout(120)
+class ReplicasTest {
+    private final TestClock clock = new TestClock();
+    private final List<Coordinator> replicas = new ArrayList<>();
+    private Http a;
+    private Http b;
+
+    @BeforeEach
+    void start(@TempDir Path folder) throws Exception {
+        List<String> options = Storage.POSTGRES.fresh(folder);
+        replicas.add(ServiceTest.start(options, clock, Map.of(), null));
+        replicas.add(ServiceTest.start(options, clock, Map.of(), null));
+        a = new Http(replicas.getFirst().address());
+        b = new Http(replicas.getLast().address());
+    }
+
+    @AfterEach
+    void stop() {
+        replicas.forEach(Coordinator::close);
+    }
+
+    @Test
+    void eachServesAtOnceWhatTheOtherAcknowledged() throws Exception {
+        try (Stream<String> lines = EventsTest.subscribe(b, null)) {
+            for (int round = 0; round < 30; round++) {
+                Http writes = round % 2 == 0 ? a : b;
+                Http reads = round % 2 == 0 ? b : a;
+                writes.put(
+                        "/api/v1/jobs/j",
+                        job("j", 1, PLACED, rank(0, "n1", 0).cpus("" + round)).build());
+                assertThat(reads.get("/api/v1/jobs/j/ranks/0").as(Rank.class).cpus())
+                        .isEqualTo("" + round);
+                writes.put("/api/v1/gpus/n1-0/cordon", Map.of("reason", "r" + round));
+                assertThat(reads.put("/api/v1/nodes/n1", report("n1", round).build())
+                                .as(ReportReply.class)
+                                .cordons())
+                        .extracting(Cordon::reason)
+                        .containsExactly("r" + round);
+            }
+            assertThat(EventsTest.events(lines)
+                            .filter(event -> event.kind().equals(Event.JOB))
+                            .limit(30)
+                            .map(Event::id)
+                            .toList())
+                    .isSorted()
+                    .doesNotHaveDuplicates();
+        }
+        await().until(() -> b.get("/api/v1/nodes/n1").as(Node.class).sequence() == 29);
+        a.delete("/api/v1/nodes/n1");
+        assertThat(b.get("/api/v1/nodes/n1").status()).isEqualTo(404);
+    }
+
+    @Test
+    void partsThatArriveAtOnceMakeOneWholeJob() throws Exception {
+        List<Callable<Integer>> parts = IntStream.range(0, 64)
+                .<Callable<Integer>>mapToObj(rank -> () -> (rank % 2 == 0 ? a : b)
+                        .put(
+                                "/api/v1/nodes/n" + rank,
+                                report("n" + rank, 1, job("j", 64, RUNNING, rank(rank, "n" + rank, 0)))
+                                        .build())
+                        .status())
+                .toList();
+
+        try (var senders = Executors.newVirtualThreadPerTaskExecutor()) {
+            assertThat(senders.invokeAll(parts)).extracting(Future::resultNow).containsOnly(200);
+        }
+
+        for (Http replica : List.of(a, b)) {
+            assertThat(replica.get("/api/v1/jobs/j").as(Placement.class))
+                    .satisfies(
+                            job -> assertThat(job.attempt()).isEqualTo(1),
+                            job -> assertThat(job.ranks()).hasSize(64));
+            assertThat(replica.get("/api/v1/health").as(Health.class).gpus().busy())
+                    .isEqualTo(64);
+        }
+    }
+
+    @Test
+    void refusesWritesWhileTheDatabaseIsAwayAndRecoversByItself() {
+        a.put(
+                "/api/v1/nodes/n1",
+                report("n1", 1, job("before", 1, RUNNING, rank(0, "n1", 0))).build());
+        Postgres.shared().stop();
+        try {
+            Http.Answer refusal =
+                    a.put("/api/v1/jobs/during", job("during", 1, PLACED).build());
+            assertThat(refusal.status()).isEqualTo(503);
+            assertThat(refusal.header("Retry-After")).isEqualTo("2");
+            assertThat(a.put("/api/v1/nodes/n1", report("n1", 2).build()).status())
+                    .isEqualTo(503);
+            await().until(() -> b.get("/readyz").status() == 503);
+            assertThat(a.get("/livez").status()).isEqualTo(200);
+            assertThat(a.get("/metrics").text()).contains("gpuplace_database_up 0.0");
+            clock.advance(Duration.ofHours(1));
+        } finally {
+            Postgres.shared().start();
+        }
+
+        await().atMost(Duration.ofSeconds(60))
+                .until(() ->
+                        a.get("/readyz").status() == 200 && b.get("/readyz").status() == 200);
+        replicas.forEach(replica -> replica.part(Housekeeping.class).noticeSilence());
+        assertThat(b.get("/api/v1/jobs/before").as(Placement.class).state()).isEqualTo(RUNNING);
+        assertThat(a.put("/api/v1/jobs/during", job("during", 1, PLACED).build())
+                        .status())
+                .isEqualTo(201);
+    }
+}
