@@ -3,7 +3,7 @@
 
 # The service sizes its caches and its limits by the heap: 1 GiB, or 60% of a machine or container under 1.7 GiB.
 coordinator_options=(
-  -XX:MaxRAMPercentage=60 -XX:MaxRAM=1708m
+  -XX:MaxRAMPercentage=60 -XX:ErgoHeapSizeLimit=1g
   -XX:+UseG1GC -XX:MaxGCPauseMillis=20 -XX:+ExitOnOutOfMemoryError
   -Xlog:disable -Xlog:all=warning:stderr
   --enable-native-access=ALL-UNNAMED

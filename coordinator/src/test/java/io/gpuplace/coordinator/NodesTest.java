@@ -280,6 +280,21 @@ class NodesTest extends ServiceTest {
     }
 
     @Test
+    void findsAGpuByTheStartOfItsUuidButCordonsOnlyByAllOfIt() {
+        send(
+                "n1",
+                report("n1", 1)
+                        .gpus(List.of(GpuReading.builder("GPU-12345678-aaaa").build())));
+        assertThat(gpuAt("GPU-12345678").uuid()).isEqualTo("GPU-12345678-aaaa");
+        assertThat(http.put("/api/v1/gpus/GPU-12345678/cordon", "").status()).isEqualTo(404);
+
+        put(job("j", 1, PLACED, rank(0, "n2", 0).gpus(List.of(GpuRef.of("GPU-12345678-bbbb")))));
+
+        assertThat(http.get("/api/v1/gpus/GPU-12345678").refusal()).isEqualTo("400 uuid");
+        assertThat(gpuAt("GPU-12345678-b").node()).isEqualTo("n2");
+    }
+
+    @Test
     void aGpuThatFailedACheckIsUnhealthyUntilItPassesThatCheck() {
         BiFunction<String, Boolean, List<CheckResult>> check = (name, passed) -> List.of(new CheckResult(
                 name,

@@ -30,6 +30,7 @@ import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.List;
+import java.util.TreeSet;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.web.bind.annotation.DeleteMapping;
@@ -43,6 +44,7 @@ import org.springframework.web.bind.annotation.RestController;
 @RestController
 final class GpuRoutes {
     private static final int MOST_PER_LIST = 5000;
+    private static final int SHORTEST_PREFIX = 12;
     private static final int LONGEST_REASON = 500;
     private static final int LARGEST_CORDON = 8 << 10;
     private static final Instant END_OF_TIME = Instant.parse("9999-01-01T00:00:00Z");
@@ -75,7 +77,9 @@ final class GpuRoutes {
     }
 
     @GetMapping("/api/v1/gpus/{uuid}")
-    void get(@PathVariable String uuid, HttpServletRequest request, HttpServletResponse response) throws IOException {
+    void get(@PathVariable("uuid") String given, HttpServletRequest request, HttpServletResponse response)
+            throws IOException {
+        String uuid = completed(given);
         NodeState node = locate(uuid);
         try (var _ = budget.take(node == null ? 0 : node.sample().bytesWhenParsed())) {
             Replies.json(request, response, node == null ? unreported(uuid) : reported(uuid, node));
@@ -143,6 +147,28 @@ final class GpuRoutes {
         locate(uuid);
         writer.run(transaction -> marks.uncordon(transaction, uuid));
         response.setStatus(HttpServletResponse.SC_NO_CONTENT);
+    }
+
+    /** Tables show the start of a UUID, so that is enough to look one up. A change needs all of it. */
+    private String completed(String given) {
+        Require.name("uuid", given);
+        replica.refresh();
+        if (given.length() < SHORTEST_PREFIX || fleet.nodeOf(given) != null) {
+            return given;
+        }
+        var matches = new TreeSet<>(fleet.gpusStartingWith(given));
+        String placed = sql.first(
+                "select gpu from rank_gpus where gpu >= ? order by gpu limit 1", row -> row.getString(1), given);
+        if (placed != null) {
+            matches.add(placed);
+            matches.addAll(sql.list(
+                    "select gpu from rank_gpus where gpu > ? order by gpu limit 1", row -> row.getString(1), placed));
+        }
+        matches.removeIf(uuid -> !uuid.startsWith(given));
+        if (matches.size() > 1 && !matches.contains(given)) {
+            throw Problem.invalid("uuid", "begins both " + matches.first() + " and " + matches.last());
+        }
+        return matches.isEmpty() ? given : matches.first();
     }
 
     /** The node that reports a GPU, or null if it is known in another way. */

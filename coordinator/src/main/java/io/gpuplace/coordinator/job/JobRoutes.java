@@ -26,6 +26,8 @@ import org.springframework.web.bind.annotation.RestController;
 /** {@code /api/v1/jobs}. */
 @RestController
 final class JobRoutes {
+    static final String RANK = "/api/v1/jobs/{id}/ranks/{rank}";
+
     private static final int MOST_PER_PAGE = 1000;
 
     private final JobReader reader;
@@ -89,7 +91,7 @@ final class JobRoutes {
         }
     }
 
-    @GetMapping("/api/v1/jobs/{id}/ranks/{rank}")
+    @GetMapping(RANK)
     void rank(
             @PathVariable String id,
             @PathVariable int rank,

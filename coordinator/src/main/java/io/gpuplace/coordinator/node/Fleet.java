@@ -66,6 +66,12 @@ public final class Fleet implements Follower, LiveMemory {
                 .orElse(null);
     }
 
+    public List<String> gpusStartingWith(String prefix) {
+        return nodesByGpu.keySet().stream()
+                .filter(gpu -> gpu.startsWith(prefix))
+                .toList();
+    }
+
     /** The GPUs that several nodes report now, each with those nodes. */
     public Map<String, List<String>> duplicates() {
         Map<String, List<String>> duplicates = new TreeMap<>();
