@@ -1,0 +1,345 @@
+package io.gpuplace.coordinator;
+
+import io.gpuplace.api.Json;
+import io.gpuplace.api.Memory;
+import io.gpuplace.api.Placement;
+import io.gpuplace.api.Rank;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.SplittableRandom;
+import java.util.concurrent.Callable;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.DoubleSupplier;
+import java.util.function.IntFunction;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+import java.util.zip.GZIPInputStream;
+
+/** What {@code scripts/bench coordinator} runs. Arguments: the databases, the parts, and the seconds to hold the fleet. */
+final class Benchmark {
+    private static final int LOOKUPS_PER_SECOND = 200;
+    private static final int LOOKUP_THREADS = 4;
+    private static final int FEW_JOBS = 20_000;
+    private static final int MANY_JOBS = 1_000_000;
+
+    private final BenchService service;
+
+    private record Cost(double scrapeSeconds, double cpuPerRound, double megabytes) {}
+
+    private Benchmark(BenchService service) {
+        this.service = service;
+    }
+
+    public static void main(String[] arguments) throws Exception {
+        for (String database : arguments[0].split(" ", -1)) {
+            for (String part : arguments[1].split(" ", -1)) {
+                try (var service = new BenchService(Storage.valueOf(database.toUpperCase(Locale.ROOT)))) {
+                    var benchmark = new Benchmark(service);
+                    switch (part) {
+                        case "fleet" -> benchmark.fleet(Duration.ofSeconds(Long.parseLong(arguments[2])));
+                        case "lookups" -> benchmark.lookups();
+                        case "job" -> benchmark.largeJob();
+                        case "history" -> benchmark.history();
+                        default -> throw new IllegalArgumentException("there is no part '" + part + "'");
+                    }
+                }
+            }
+        }
+        System.out.println(BenchService.misses() + " targets missed");
+        System.exit(BenchService.misses() == 0 ? 0 : 1);
+    }
+
+    private void fleet(Duration hold) throws Exception {
+        double empty = service.liveMegabytes();
+        try (var fleet = new BenchFleet(service.address(), BenchService.SECRET)) {
+            grow(fleet, 1000);
+            lookUp(fleet, Duration.ofSeconds(2));
+            Cost small = cost(fleet, BenchFleet.INTERVAL.dividedBy(2), 1000);
+            grow(fleet, 4000);
+            grow(fleet, 10_000);
+            lookUp(fleet, Duration.ofSeconds(5));
+            service.note("reports refused while the fleet joined", String.valueOf(fleet.refused.getAndSet(0)));
+            fleet.accepted.set(0);
+            double[] millis = lookUp(fleet, hold);
+            service.judge(
+                    "10,000 nodes for " + hold.toSeconds() + " s",
+                    fleet.accepted + " reports, " + fleet.refused + " refused",
+                    "none refused",
+                    fleet.refused.get() == 0);
+            double p99 = millis[millis.length * 99 / 100];
+            service.judge(
+                    "rank look-ups meanwhile",
+                    "p50 %.2f ms, p99 %.1f ms, longest %.0f ms"
+                            .formatted(millis[millis.length / 2], p99, millis[millis.length - 1]),
+                    "p99 under 20 ms",
+                    p99 < 20);
+            Cost large = cost(fleet, BenchFleet.INTERVAL.dividedBy(2), 10_000);
+            service.judge(
+                    "scrape of 80,000 GPUs meanwhile, with gzip",
+                    "%.2f s".formatted(large.scrapeSeconds()),
+                    "3 s",
+                    large.scrapeSeconds() <= 3);
+            growth("scrape", "s", small.scrapeSeconds(), large.scrapeSeconds());
+            growth("CPU an interval", "s", small.cpuPerRound(), large.cpuPerRound());
+            growth("live heap added", "MB", small.megabytes() - empty, large.megabytes() - empty);
+        }
+    }
+
+    private void growth(String what, String unit, double small, double large) {
+        service.judge(
+                "1,000 to 10,000 nodes: " + what,
+                "%.2f to %.2f %s, %.1f times".formatted(small, large, unit, large / small),
+                "at most 12 times",
+                large <= 12 * small);
+    }
+
+    private static void grow(BenchFleet fleet, int nodes) throws InterruptedException {
+        fleet.growTo(nodes);
+        for (int waited = 0; !fleet.allHaveReported(); waited++) {
+            if (waited == 600) {
+                throw new AssertionError("some of " + nodes + " nodes were refused for a minute");
+            }
+            Thread.sleep(100);
+        }
+    }
+
+    private Cost cost(BenchFleet fleet, Duration span, int nodes) throws Exception {
+        double cpu = service.cpuSeconds();
+        long reports = fleet.accepted.get();
+        Thread.sleep(span);
+        double perRound = (service.cpuSeconds() - cpu) / (double) (fleet.accepted.get() - reports) * nodes;
+        double scrape = median(3, () -> service.curl("/metrics/gpus", "--header", "Accept-Encoding: gzip"));
+        try (var lines = new BufferedReader(new InputStreamReader(
+                new GZIPInputStream(Files.newInputStream(service.answer())), StandardCharsets.UTF_8))) {
+            require(
+                    lines.lines()
+                                    .filter(line -> line.startsWith("gpuplace_gpu_memory_used_bytes"))
+                                    .count()
+                            == nodes * 8L,
+                    "the scrape lacks GPUs");
+        }
+        return new Cost(scrape, perRound, service.liveMegabytes());
+    }
+
+    /** Sorted milliseconds. A look-up is timed from when it was due, so a stall counts against all that it delays. */
+    private double[] lookUp(BenchFleet fleet, Duration span) throws Exception {
+        double[] millis = new double[(int) span.toSeconds() * LOOKUPS_PER_SECOND];
+        long start = System.nanoTime();
+        List<Callable<Boolean>> threads = IntStream.range(0, LOOKUP_THREADS)
+                .<Callable<Boolean>>mapToObj(first -> () -> {
+                    var random = new SplittableRandom(start + first);
+                    try (var connection = new BenchConnection(service.address())) {
+                        for (int i = first; i < millis.length; i += LOOKUP_THREADS) {
+                            long due = start + i * (1_000_000_000L / LOOKUPS_PER_SECOND);
+                            LockSupport.parkNanos(due - System.nanoTime());
+                            require(
+                                    connection.get(fleet.anyRank(random), BenchService.TOKEN) == 200,
+                                    "a look-up failed");
+                            millis[i] = (System.nanoTime() - due) / 1e6;
+                        }
+                    }
+                    return true;
+                })
+                .toList();
+        try (var pool = Executors.newFixedThreadPool(LOOKUP_THREADS)) {
+            for (Future<Boolean> thread : pool.invokeAll(threads)) {
+                thread.get();
+            }
+        }
+        Arrays.sort(millis);
+        return millis;
+    }
+
+    private void lookups() throws Exception {
+        String path = "/api/v1/jobs/0.0/ranks/5";
+        upload("/api/v1/nodes/node0", BenchFleet.report(0, 1, 3600));
+        service.curl(path);
+        int port = Commands.freePort();
+        Path configuration = Files.writeString(
+                service.folder.resolve("nginx.conf"), """
+                daemon off; user %s; worker_processes auto; pid nginx.pid; events {}
+                http {
+                  access_log off; open_file_cache max=10; keepalive_requests 100000000; default_type application/json;
+                  client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;
+                  server { listen 127.0.0.1:%d; location / { root .; try_files /answer =404; } }
+                }""".formatted(System.getProperty("user.name"), port));
+        Process nginx = new ProcessBuilder(
+                        "/usr/sbin/nginx",
+                        "-p",
+                        service.folder.toString(),
+                        "-c",
+                        configuration.toString(),
+                        "-e",
+                        "stderr")
+                .inheritIO()
+                .start();
+        try {
+            wrk(service.address() + path, 20);
+            double ours = 0;
+            double theirs = 0;
+            for (int turn = 0; turn < 2; turn++) {
+                theirs += wrk("http://127.0.0.1:" + port + path, 3) / 2;
+                ours += wrk(service.address() + path, 3) / 2;
+            }
+            service.judge(
+                    "look-ups of one running rank, under wrk",
+                    "%.0f a second, nginx %.0f, ratio %.2f".formatted(ours, theirs, ours / theirs),
+                    "0.25",
+                    ours >= theirs / 4);
+        } finally {
+            nginx.destroy();
+            nginx.waitFor();
+        }
+    }
+
+    private static double wrk(String url, int seconds) {
+        String output = Commands.run(
+                "wrk", "-t1", "-c32", "-d" + seconds + "s", "-H", "Authorization: Bearer " + BenchService.TOKEN, url);
+        require(!output.contains("Non-2xx"), output);
+        return Double.parseDouble(output.replaceAll("(?s).*Requests/sec:\\s*([\\d.]+).*", "$1"));
+    }
+
+    private void largeJob() throws Exception {
+        List<Rank> ranks = IntStream.range(0, 100_000)
+                .mapToObj(rank -> BenchFleet.rank(rank, rank / 8)
+                        .memory(Memory.of(4 << 20, 150_754_820_096L))
+                        .build())
+                .toList();
+        double[] stored = new double[3];
+        double[] read = new double[3];
+        for (int i = 0; i < stored.length; i++) {
+            stored[i] = upload(
+                    "/api/v1/jobs/large" + i,
+                    Placement.builder(ranks.size())
+                            .state(Placement.RUNNING)
+                            .ranks(ranks)
+                            .build());
+            read[i] = service.curl("/api/v1/jobs/large" + i);
+            require(
+                    Json.read(Files.readAllBytes(service.answer()), Placement.class)
+                                    .ranks()
+                                    .size()
+                            == ranks.size(),
+                    "the job lacks ranks");
+        }
+        String figure = "median of 3 %.2f s, the first after a start %.2f s";
+        service.judge("100,000 ranks stored", figure.formatted(median(stored), stored[0]), "5 s", median(stored) <= 5);
+        service.judge(
+                "100,000 ranks read (" + Files.size(service.answer()) / 1_000_000 + " MB)",
+                figure.formatted(median(read), read[0]),
+                "1 s",
+                median(read) <= 1);
+    }
+
+    private void history() throws Exception {
+        upload(
+                "/api/v1/jobs/model",
+                Placement.builder(1)
+                        .state(Placement.FINISHED)
+                        .ranks(List.of(BenchFleet.rank(0, 0).build()))
+                        .build());
+        copyModel(1, FEW_JOBS);
+        Map<String, IntFunction<String>> queries = new LinkedHashMap<>();
+        queries.put("a look-up", job -> "/api/v1/jobs/" + job + "/ranks/0");
+        queries.put("a page", job -> "/api/v1/jobs?limit=50&cursor=" + (1000 + job));
+        queries.put("a user's page", job -> "/api/v1/jobs?limit=50&state=finished&user=user" + job % 100);
+        queries.put("a node's page", job -> "/api/v1/jobs?limit=50&node=node" + job % 100);
+        // No job is asked for twice, so that every look-up goes to the database.
+        queries.values().forEach(query -> medianMillis(query, 2000, 1, 8000));
+        List<Double> few = queries.values().stream()
+                .map(query -> medianMillis(query, 12_000, 4, 1500))
+                .toList();
+        copyModel(FEW_JOBS + 1, MANY_JOBS);
+        Iterator<Double> before = few.iterator();
+        queries.forEach((name, query) -> {
+            double small = before.next();
+            double large = medianMillis(query, FEW_JOBS + 1, 653, 1500);
+            service.judge(
+                    "20,000 to 1,000,000 jobs: " + name,
+                    "%.3f to %.3f ms, %.2f times".formatted(small, large, large / small),
+                    "1.5",
+                    large <= 1.5 * small);
+        });
+    }
+
+    /** Adds finished jobs of one rank with SQL: a million through the API would take longer than all the rest. */
+    private void copyModel(int first, int last) throws SQLException {
+        boolean sqlite = service.options.getFirst().equals("--data");
+        String url = sqlite
+                ? "jdbc:sqlite:"
+                        + Path.of(service.options.getLast(), "gpuplace.db").toUri()
+                : service.options.getLast();
+        String numbers = "with recursive numbers(n) as (select " + first
+                + " union all select n + 1 from numbers where n < " + last + ") insert into ";
+        String model = " from numbers, %s where %s = (select pk from jobs where id = 'model')";
+        try (Connection connection = DriverManager.getConnection(url);
+                var statement = connection.createStatement()) {
+            if (sqlite) {
+                statement.execute("pragma cache_size = -200000");
+            }
+            statement.execute(numbers
+                    + "jobs select 1000 + n, cast(n as text), 1, launch, launcher, 'user' || (n % 100), size, 0, state, started_at, ended_at,"
+                    + " nodes, widest, 1000000000 + n, updated_at, checks" + model.formatted("jobs", "pk"));
+            statement.execute(
+                    numbers + "parts select 1000 + n, 'node' || (n % 100), state, ranks, 0, 1, ended_at, updated_at"
+                            + model.formatted("parts", "job"));
+            statement.execute(numbers + "ranks select 1000 + n, 0, 'node' || (n % 100), 0, doc"
+                    + model.formatted("ranks", "job"));
+            statement.execute(numbers + "rank_gpus select 1000 + n, 0, gpu" + model.formatted("rank_gpus", "job"));
+            // The upkeep that would have kept pace with jobs that came over weeks.
+            statement.execute(sqlite ? "pragma wal_checkpoint(truncate)" : "vacuum analyze");
+        }
+    }
+
+    private double medianMillis(IntFunction<String> query, int first, int stride, int count) {
+        try (var connection = new BenchConnection(service.address())) {
+            return median(IntStream.range(0, count)
+                    .mapToDouble(i -> {
+                        long start = System.nanoTime();
+                        require(
+                                connection.get(query.apply(first + i * stride), BenchService.TOKEN) == 200,
+                                "a query failed");
+                        return (System.nanoTime() - start) / 1e6;
+                    })
+                    .toArray());
+        }
+    }
+
+    private double upload(String path, Object document) throws IOException {
+        return service.curl(
+                path,
+                "--upload-file",
+                Files.write(service.folder.resolve("upload"), Json.bytes(document))
+                        .toString());
+    }
+
+    private static double median(int runs, DoubleSupplier run) {
+        return median(DoubleStream.generate(run).limit(runs).toArray());
+    }
+
+    private static double median(double[] values) {
+        return Arrays.stream(values).sorted().toArray()[values.length / 2];
+    }
+
+    private static void require(boolean condition, String failure) {
+        if (!condition) {
+            throw new AssertionError(failure);
+        }
+    }
+}
