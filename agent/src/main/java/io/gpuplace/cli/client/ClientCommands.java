@@ -7,6 +7,16 @@ public final class ClientCommands {
     private ClientCommands() {}
 
     public static List<Object> all() {
-        return List.of();
+        return List.of(
+                new JobsCommand(),
+                new JobCommand(),
+                new NodesCommand(),
+                new NodeCommand(),
+                new GpuCommand(),
+                new HealthCommand(),
+                new TopCommand(),
+                new CordonCommand(),
+                new UncordonCommand(),
+                new TokenCommand());
     }
 }

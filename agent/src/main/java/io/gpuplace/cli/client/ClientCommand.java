@@ -1,0 +1,66 @@
+package io.gpuplace.cli.client;
+
+import io.gpuplace.api.CoordinatorClient;
+import io.gpuplace.api.CoordinatorException;
+import io.gpuplace.api.Json;
+import io.gpuplace.base.Refusal;
+import io.gpuplace.cli.SettingSet;
+import io.gpuplace.cli.SettingsCommand;
+import io.gpuplace.cli.output.Console;
+import io.gpuplace.node.Publisher;
+import io.gpuplace.settings.Settings;
+import java.net.URI;
+import java.time.Duration;
+import java.util.function.Supplier;
+import picocli.CommandLine.Option;
+
+/** A command that asks the coordinator, and prints the answer for people or as JSON. */
+abstract class ClientCommand extends SettingsCommand {
+    private static final Duration TIMEOUT = Duration.ofSeconds(20);
+
+    @Option(names = "--json", description = "Print one JSON document.")
+    boolean json;
+
+    ClientCommand() {
+        super(SettingSet.CLIENT);
+    }
+
+    /** Returns the exit status. */
+    abstract int ask(CoordinatorClient client) throws CoordinatorException;
+
+    @Override
+    protected int run(Settings settings) {
+        URI address = Publisher.address(settings)
+                .orElseThrow(() -> Refusal.missing(
+                        "no coordinator is named. Pass --coordinator URL, or set GPUPLACE_COORDINATOR."));
+        try (CoordinatorClient client = open(settings, address)) {
+            return ask(client);
+        } catch (CoordinatorException failure) {
+            String message = String.valueOf(failure.getMessage());
+            throw failure.isTransient() ? Refusal.missing(message) : Refusal.badInput(message);
+        }
+    }
+
+    final void print(Object document, Supplier<String> text) {
+        Console.print(json ? Json.writeIndented(document) : Colours.forOutput(text.get()));
+    }
+
+    /** A name that goes into a path. */
+    static String required(String label, String value) {
+        if (value.isEmpty() || value.contains("/")) {
+            throw Refusal.badInput(label + " can't be empty or hold '/'.");
+        }
+        return value;
+    }
+
+    private static CoordinatorClient open(Settings settings, URI address) {
+        try {
+            return Publisher.client(settings, address)
+                    .timeout(TIMEOUT)
+                    .attempts(2)
+                    .build();
+        } catch (IllegalArgumentException unfit) {
+            throw Refusal.badInput(String.valueOf(unfit.getMessage()));
+        }
+    }
+}

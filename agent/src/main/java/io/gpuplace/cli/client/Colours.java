@@ -1,0 +1,40 @@
+package io.gpuplace.cli.client;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.regex.Pattern;
+
+/** Colours the states and severities of text that is already laid out, so that columns stay aligned. */
+final class Colours {
+    private static final Pattern WORD = Pattern.compile(
+            "(?m)(?<=^|  |: )(?:(healthy|running)|(degraded|warning|cordoned)|(unhealthy|critical|silent|lost|FAILED))(?=$|  | \\[)");
+    private static final String GREEN = "\033[32m";
+    private static final String YELLOW = "\033[33m";
+    private static final String RED = "\033[31m";
+    private static final String PLAIN = "\033[0m";
+
+    private Colours() {}
+
+    static String forOutput(String text) {
+        return isTerminal() && System.getenv().getOrDefault("NO_COLOR", "").isEmpty() ? paint(text) : text;
+    }
+
+    /** Whether standard output is a terminal that obeys escape sequences. */
+    static boolean isTerminal() {
+        try {
+            // System.console() would also ask for standard input to be one.
+            String device = Files.readSymbolicLink(Path.of("/proc/self/fd/1")).toString();
+            return (device.startsWith("/dev/pts/") || device.startsWith("/dev/tty"))
+                    && !"dumb".equals(System.getenv("TERM"));
+        } catch (IOException _) {
+            return false;
+        }
+    }
+
+    private static String paint(String text) {
+        return WORD.matcher(text)
+                .replaceAll(word ->
+                        (word.group(1) != null ? GREEN : word.group(2) != null ? YELLOW : RED) + word.group() + PLAIN);
+    }
+}

@@ -1,0 +1,46 @@
+package io.gpuplace.cli.client;
+
+import io.gpuplace.api.CoordinatorClient;
+import io.gpuplace.api.CoordinatorException;
+import io.gpuplace.api.Gpu;
+import io.gpuplace.api.GpuHistory;
+import io.gpuplace.base.Refusal;
+import io.gpuplace.base.Text;
+import io.gpuplace.settings.Durations;
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "gpu",
+        description = "Shows who is on a GPU, or who was.",
+        footer = {"", "Examples:", "  gpuplace gpu GPU-5f3a90c1", "  gpuplace gpu GPU-5f3a90c1 --since 12h"})
+final class GpuCommand extends ClientCommand {
+    @Parameters(paramLabel = "UUID", description = "The GPU's UUID, or its first 12 characters or more.")
+    private String uuid = "";
+
+    @Option(
+            names = "--since",
+            paramLabel = "D",
+            description = "Show its ranks, findings and Xids of this long, such as 12h or 7d.")
+    private @Nullable String since;
+
+    @Override
+    int ask(CoordinatorClient client) throws CoordinatorException {
+        Instant from = since == null ? null : start(since);
+        Gpu gpu = client.gpu(required("UUID", uuid));
+        GpuHistory history = from == null ? null : client.history(gpu.uuid(), from, null);
+        print(history == null ? gpu : history, () -> NodeText.gpu(gpu, history));
+        return 0;
+    }
+
+    private static Instant start(String span) {
+        Instant start = Instant.now()
+                .minus(Durations.parse(span)
+                        .orElseThrow(() -> Refusal.badInput(
+                                "--since is " + Text.quote(span) + ", but must be " + Durations.EXPECTED + ".")));
+        return start.isBefore(Instant.EPOCH) ? Instant.EPOCH : start;
+    }
+}

@@ -1,0 +1,197 @@
+package io.gpuplace.cli.client;
+
+import io.gpuplace.api.Cordon;
+import io.gpuplace.api.Gpu;
+import io.gpuplace.api.GpuHistory;
+import io.gpuplace.api.GpuReading;
+import io.gpuplace.api.GpuUse;
+import io.gpuplace.api.Health;
+import io.gpuplace.api.Memory;
+import io.gpuplace.api.Node;
+import io.gpuplace.api.NodeSummary;
+import io.gpuplace.api.Placement;
+import io.gpuplace.api.Rank;
+import io.gpuplace.api.Status;
+import io.gpuplace.base.Text;
+import io.gpuplace.cli.output.Table;
+import java.time.Instant;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** The cluster, its nodes and their GPUs, for people. */
+final class NodeText {
+    private static final int MOST_BARS = 16;
+
+    private NodeText() {}
+
+    static String totals(Health health) {
+        Health.Nodes nodes = health.nodes();
+        Health.Gpus gpus = health.gpus();
+        return "Cluster: " + Text.printable(health.status()) + "\n"
+                + Text.count(nodes.total(), "node") + some(nodes.degraded(), "degraded")
+                + some(nodes.unhealthy(), "unhealthy")
+                + some(nodes.silent(), "silent") + some(nodes.simulated(), "SIMULATED") + "\n"
+                + Text.count(gpus.total(), "GPU") + some(gpus.busy(), "busy") + some(gpus.degraded(), "degraded")
+                + some(gpus.unhealthy(), "unhealthy") + some(gpus.silent(), "silent")
+                + some(gpus.cordoned(), "cordoned")
+                + (nodes.total() == 0
+                        ? "\nNo node reports yet. Start 'gpuplace agent' on each, with this coordinator named."
+                        : "");
+    }
+
+    static String list(List<NodeSummary> nodes, Instant now) {
+        var table = new Table(
+                "NODE", "STATUS", "GPUS", "BUSY", "CORDONED", "MEMORY", "BY GPU", "LOAD", "FINDINGS", "HEARD", "NOTE");
+        for (NodeSummary node : nodes) {
+            List<NodeSummary.Tile> whole =
+                    node.gpus().stream().filter(gpu -> gpu.parent() == null).toList();
+            // A silent node's readings are no longer known.
+            List<NodeSummary.Tile> read = node.status().equals(Status.SILENT) ? List.of() : whole;
+            var load = read.stream()
+                    .map(NodeSummary.Tile::utilizationPercent)
+                    .filter(Objects::nonNull)
+                    .mapToInt(Integer::intValue)
+                    .average();
+            var memory = read.stream()
+                    .mapToDouble(NodeText::fullness)
+                    .filter(Double::isFinite)
+                    .average();
+            table.row(
+                    node.name(),
+                    node.status(),
+                    whole.size(),
+                    read.isEmpty()
+                            ? null
+                            : node.gpus().stream()
+                                    .filter(gpu -> gpu.ranks() > 0)
+                                    .map(gpu -> Objects.requireNonNullElse(gpu.parent(), gpu.uuid()))
+                                    .distinct()
+                                    .count(),
+                    whole.stream().filter(NodeSummary.Tile::cordoned).count(),
+                    memory.isEmpty() ? null : Cells.rounded(memory.getAsDouble() * 100, "%"),
+                    tenths(read),
+                    load.isEmpty() ? null : Cells.rounded(load.getAsDouble(), "%"),
+                    node.findings(),
+                    Cells.span(node.lastReportAt(), now) + " ago",
+                    node.simulated() ? "SIMULATED" : null);
+        }
+        return table.toString();
+    }
+
+    static String node(Node node) {
+        Set<String> cordoned = node.cordons().stream().map(Cordon::uuid).collect(Collectors.toSet());
+        var ranks = new Table("JOB", "USER", "STATE", "RANK", "UUID", "CPUS", "USED", "PEAK");
+        List<Placement> jobs = Objects.requireNonNullElse(node.jobs(), List.of());
+        for (Placement job : jobs) {
+            for (Rank rank : job.ranks()) {
+                Rank.Seen seen = Objects.requireNonNullElse(rank.seen(), new Rank.Seen(List.of(), null, null));
+                ranks.row(
+                        job.id(),
+                        job.user(),
+                        job.state(),
+                        rank.rank(),
+                        Cells.uuids(seen.gpus().isEmpty() ? rank.gpus() : seen.gpus()),
+                        seen.cpus() == null ? rank.cpus() : seen.cpus(),
+                        Cells.used(rank.memory()),
+                        Cells.peak(rank.memory()));
+            }
+        }
+        return Text.printable("Node " + node.name() + ": " + node.status()) + "\n"
+                + Text.printable("Last report " + Cells.time(node.lastReportAt())
+                        + (node.driverVersion() == null ? "" : ", driver " + node.driverVersion()))
+                + Cells.simulation(node.simulated()) + "\n\n" + readings(node.gpus(), cordoned) + "\n\n"
+                + (node.jobs() == null
+                        ? "Its agent can't tell which jobs run."
+                        : jobs.isEmpty() ? "No jobs." : ranks.toString())
+                + Cells.findings(node.findings());
+    }
+
+    static String gpu(Gpu gpu, @Nullable GpuHistory history) {
+        var text = new StringBuilder(Text.printable(gpu.uuid() + (gpu.node() == null ? "" : " on " + gpu.node()) + ": "
+                        + Objects.requireNonNullElse(gpu.health(), "no agent reports it"))
+                + Cells.simulation(gpu.simulated()));
+        if (gpu.reading() != null) {
+            text.append("\n\n")
+                    .append(readings(
+                            List.of(gpu.reading().toBuilder()
+                                    .health(gpu.health())
+                                    .build()),
+                            gpu.cordon() == null ? Set.of() : Set.of(gpu.uuid())));
+        }
+        List<GpuUse> uses = history == null ? gpu.ranks() : history.ranks();
+        text.append("\n\n")
+                .append(
+                        uses.isEmpty()
+                                ? history == null ? "No rank runs on it." : "No rank ran on it in that time."
+                                : uses(uses));
+        if (history != null && !history.xids().isEmpty()) {
+            var xids = new Table("XID", "TIME", "BLAMES");
+            history.xids()
+                    .forEach(xid ->
+                            xids.row(xid.code(), Cells.time(xid.at()), xid.hardware() ? "the GPU" : "the program"));
+            text.append("\n\n").append(xids);
+        }
+        text.append(Cells.findings(history == null ? gpu.findings() : history.findings()));
+        return history != null && history.truncated() ? text + "\n\nOlder entries are left out." : text.toString();
+    }
+
+    private static Table readings(List<GpuReading> gpus, Set<String> cordoned) {
+        var table = new Table("GPU", "UUID", "MODEL", "HEALTH", "USED", "TOTAL", "LOAD", "TEMP", "POWER", "NOTE");
+        for (GpuReading gpu : gpus) {
+            table.row(
+                    gpu.parent() == null ? gpu.index() : "MIG",
+                    gpu.uuid(),
+                    gpu.model(),
+                    gpu.health(),
+                    Cells.used(gpu.memory()),
+                    Cells.total(gpu.memory()),
+                    Cells.rounded(gpu.utilizationPercent(), "%"),
+                    Cells.rounded(gpu.temperatureCelsius(), " C"),
+                    Cells.rounded(gpu.powerWatts(), " W"),
+                    cordoned.contains(gpu.uuid()) ? "cordoned" : null);
+        }
+        return table;
+    }
+
+    private static Table uses(List<GpuUse> uses) {
+        var table = new Table("JOB", "ATTEMPT", "USER", "RANK", "STATE", "STARTED", "ENDED", "USED", "PEAK");
+        uses.forEach(use -> table.row(
+                use.jobId(),
+                use.attempt(),
+                use.user(),
+                use.rank(),
+                use.state(),
+                Cells.time(use.startedAt()),
+                Cells.time(use.endedAt()),
+                Cells.used(use.memory()),
+                Cells.peak(use.memory())));
+        return table;
+    }
+
+    /** A character for each GPU: the tenths of its memory in use, '!' if it is unhealthy, '?' if that is unknown. */
+    private static String tenths(List<NodeSummary.Tile> gpus) {
+        var bar = new StringBuilder();
+        for (NodeSummary.Tile gpu : gpus.subList(0, Math.min(MOST_BARS, gpus.size()))) {
+            double share = fullness(gpu);
+            bar.append(
+                    gpu.health().equals(Status.UNHEALTHY)
+                            ? '!'
+                            : Double.isFinite(share) ? Character.forDigit((int) Math.min(9, share * 10), 10) : '?');
+        }
+        return gpus.isEmpty() ? "" : "[" + bar + (gpus.size() > MOST_BARS ? "...]" : "]");
+    }
+
+    private static double fullness(NodeSummary.Tile gpu) {
+        Memory memory = gpu.memory();
+        return memory == null || memory.usedBytes() == null || memory.totalBytes() == null
+                ? Double.NaN
+                : memory.usedBytes() / (double) memory.totalBytes();
+    }
+
+    private static String some(int count, String what) {
+        return count == 0 ? "" : ", " + count + " " + what;
+    }
+}
