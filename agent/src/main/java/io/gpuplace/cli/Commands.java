@@ -58,7 +58,13 @@ final class Commands {
 
     /** With just the command of that name if there is one, since each costs time to describe; else with all. */
     private static CommandLine tree(String wanted) {
-        List<Object> commands = new ArrayList<>(List.of(new MapCommand(), new PlanCommand(), new TopoCommand()));
+        List<Object> commands = new ArrayList<>(List.of(
+                new MapCommand(),
+                new RunCommand(),
+                new PlanCommand(),
+                new TopoCommand(),
+                new HookCommand(),
+                new PublishCommand()));
         commands.addAll(CheckCommands.all());
         commands.addAll(ResidentCommands.all());
         commands.add(new Coordinator());

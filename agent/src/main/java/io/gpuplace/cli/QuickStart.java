@@ -17,9 +17,13 @@ final class QuickStart {
 
     /** The exit status; empty if the command line is not for this path. */
     static OptionalInt execute(List<String> arguments) {
+        if (arguments.equals(List.of("hook", "slurm-task-prolog"))) {
+            return OptionalInt.of(HookCommand.TaskProlog.place(Settings.load(Map.of(), System.getenv())));
+        }
         String command = arguments.isEmpty() ? "" : arguments.getFirst();
         List<Setting> allowed = switch (command) {
             case "map" -> SettingSet.MAP.settings();
+            case "run" -> SettingSet.RUN.settings();
             default -> List.of();
         };
         Map<Setting, String> options = new EnumMap<>(Setting.class);
@@ -46,6 +50,7 @@ final class QuickStart {
         }
         return switch (command) {
             case "map" -> OptionalInt.of(MapCommand.map(Settings.load(options, System.getenv()), json, null));
+            case "run" -> OptionalInt.of(RunCommand.place(options));
             default -> OptionalInt.empty();
         };
     }

@@ -26,6 +26,8 @@ final class Rehearsal {
                 List.of("plan", "--ranks=2", "--explain", simulate),
                 List.of("plan", "--ranks=8", "--share", "--json", simulate),
                 List.of("plan", "--ranks=1"),
+                List.of("run", simulate, "--verbose", "--openmp", "--pin-nic"),
+                List.of("run"),
                 List.of("topo", simulate),
                 List.of("doctor"),
                 List.of("--help")));

@@ -28,9 +28,10 @@ public record CpuGrant(CpuSet cpus, boolean perRank) {
                 CpuSet step = innermost ? stepCpus(environment) : CpuSet.EMPTY;
                 boolean bound = innermost
                         && step.isEmpty()
+                        && !cpus.containsAll(cpuset)
                         && !environment
                                 .getOrDefault("SLURM_CPU_BIND_TYPE", "none")
-                                .matches("none|");
+                                .equals("none");
                 return new CpuGrant(cpus.union(step).intersection(cpuset), bound);
             }
             if (launcher.isScheduler()) {

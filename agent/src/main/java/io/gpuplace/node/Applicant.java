@@ -4,6 +4,7 @@ import io.gpuplace.base.Refusal;
 import io.gpuplace.base.Text;
 import io.gpuplace.grant.CpuGrant;
 import io.gpuplace.grant.Granted;
+import io.gpuplace.grant.Scontrol;
 import io.gpuplace.grant.SlurmGpus;
 import io.gpuplace.launcher.JobIdentity;
 import io.gpuplace.launcher.Lineage;
@@ -48,7 +49,8 @@ public record Applicant(
         Granted granted = Granted.inherited(
                         environment, node.gpus(), node.visible().gpus())
                 .orElseGet(() -> new Granted(
-                        SlurmGpus.confine(node.visible(), environment, node.gpus()),
+                        SlurmGpus.confine(
+                                node.visible(), environment, node.gpus(), () -> Scontrol.gpusOfJob(environment)),
                         node.isSimulated()
                                 ? new CpuGrant(node.cpuset(), false)
                                 : CpuGrant.of(environment, lineage, node.cpuset())));
@@ -90,6 +92,8 @@ public record Applicant(
                 node.name(),
                 node.proc().bootId(),
                 node.proc().pidNamespace(node.proc().self().pid()),
-                launcherProcess);
+                launcherProcess,
+                JobIdentity.schedulerJob(settings.environment()).orElse(null),
+                null);
     }
 }

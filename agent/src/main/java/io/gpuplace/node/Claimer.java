@@ -123,7 +123,7 @@ public final class Claimer {
                 pause(attempt);
                 continue;
             }
-            Staked staked = store(claim, before);
+            Staked staked = store(applicant, claim, before);
             Occupancy racers = occupancy(staked.file() == null ? List.of() : appearedSince(before, staked.file()));
             if (!racers.overlaps(claim)) {
                 return new Staked(
@@ -138,7 +138,13 @@ public final class Claimer {
                 header.node() + ": other launches took the chosen GPUs first, " + MOST_TRIES + " times. Try again.");
     }
 
-    private Staked store(Claim claim, List<StoredClaim> before) {
+    /** Stores a claim as it is, for one that holds nothing. */
+    public static Staked store(Applicant applicant, Claim claim) {
+        return store(applicant, claim, applicant.node().claims().current(_ -> {}));
+    }
+
+    private static Staked store(Applicant applicant, Claim claim, List<StoredClaim> before) {
+        Claims claims = applicant.node().claims();
         try {
             claims.pruneOwn(before);
             return new Staked(claim, claims.write(claim).file(), false);
@@ -150,7 +156,7 @@ public final class Claimer {
             findings.add(Finding.warning(
                     "state-unwritable",
                     "The plan is not stored, so the job's other steps can't avoid it: " + unwritable.getMessage()));
-            return new Staked(new Claim(header, claim.seats(), findings), null, false);
+            return new Staked(new Claim(claim.header(), claim.seats(), findings), null, false);
         }
     }
 

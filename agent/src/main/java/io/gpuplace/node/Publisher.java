@@ -68,6 +68,11 @@ public final class Publisher {
                 .build();
     }
 
+    /** Whether the last sending failed. */
+    public boolean isLost() {
+        return lost;
+    }
+
     public void sendEnd(Placement placement) {
         send(ended(placement));
     }

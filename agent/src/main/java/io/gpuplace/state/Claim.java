@@ -24,6 +24,8 @@ public record Claim(Header header, List<Seat> seats, List<Finding> findings) {
      * @param size of the whole job; 0 where the launcher doesn't say
      * @param planned false for a mere record of what a scheduler gave, which holds nothing
      * @param pidNamespace the one in which its pids are meant
+     * @param schedulerJob the scheduler's id of the job, without a step
+     * @param onBehalfOf the job's user, where root wrote the claim for them
      */
     public record Header(
             String id,
@@ -36,7 +38,38 @@ public record Claim(Header header, List<Seat> seats, List<Finding> findings) {
             String node,
             String bootId,
             String pidNamespace,
-            ProcessId launcherProcess) {}
+            ProcessId launcherProcess,
+            @Nullable String schedulerJob,
+            @Nullable String onBehalfOf) {
+        /** Of a user's own job, without a scheduler. */
+        public Header(
+                String id,
+                String launch,
+                String launcher,
+                int size,
+                Instant startedAt,
+                boolean simulated,
+                boolean planned,
+                String node,
+                String bootId,
+                String pidNamespace,
+                ProcessId launcherProcess) {
+            this(
+                    id,
+                    launch,
+                    launcher,
+                    size,
+                    startedAt,
+                    simulated,
+                    planned,
+                    node,
+                    bootId,
+                    pidNamespace,
+                    launcherProcess,
+                    null,
+                    null);
+        }
+    }
 
     /**
      * One local rank's part.

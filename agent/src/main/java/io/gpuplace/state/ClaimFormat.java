@@ -35,7 +35,9 @@ public final class ClaimFormat {
                 .with("node", header.node())
                 .with("boot", header.bootId())
                 .with("pidns", header.pidNamespace())
-                .with("process", header.launcherProcess()));
+                .with("process", header.launcherProcess())
+                .with("job", header.schedulerJob())
+                .with("for", header.onBehalfOf()));
         for (Claim.Seat seat : claim.seats()) {
             Slot slot = seat.slot();
             slot.gpus().forEach(gpu -> lines.add(gpu.toLine()));
@@ -87,7 +89,9 @@ public final class ClaimFormat {
                 first.text("node"),
                 first.text("boot"),
                 first.text("pidns"),
-                ProcessId.parse(first.text("process")));
+                ProcessId.parse(first.text("process")),
+                first.find("job").orElse(null),
+                first.find("for").orElse(null));
         return new Claim(header, seats, findings);
     }
 

@@ -10,7 +10,12 @@ import java.nio.file.Path;
  * @param owner the user id of the file, which alone says whose it is
  */
 public record StoredClaim(Path file, long owner, Claim claim) {
+    /** The job's user. Only root's word that it is another's counts. */
     public String ownerName() {
+        String onBehalfOf = claim.header().onBehalfOf();
+        if (owner == 0 && onBehalfOf != null) {
+            return onBehalfOf;
+        }
         try {
             return Users.ownerName(file);
         } catch (IOException _) {

@@ -2,7 +2,6 @@ package io.gpuplace.wiring;
 
 import io.gpuplace.base.Digest;
 import io.gpuplace.base.Refusal;
-import io.gpuplace.base.Text;
 import io.gpuplace.linux.Proc;
 import io.gpuplace.linux.Programs;
 import io.gpuplace.state.StateDirectory;
@@ -14,19 +13,16 @@ import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.FutureTask;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 
 /** This machine as hwloc exports it. An export takes up to seconds on a large node, so each user keeps one for the boot. */
 public final class LiveTopology {
     private static final String CACHE_PREFIX = "topology-";
-    private static final int PATIENCE_SECONDS = 20;
+    private static final Duration PATIENCE = Duration.ofSeconds(20);
 
     private final Map<String, String> environment;
     private final StateDirectory state;
@@ -107,8 +103,7 @@ public final class LiveTopology {
         Path lstopo = findLstopo(environment)
                 .orElseThrow(() -> Refusal.missing("hwloc's lstopo is not installed (Debian's package is hwloc-nox)."));
         // The cpuset differs by job, so the export has all CPUs.
-        ProcessBuilder builder = new ProcessBuilder(lstopo.toString(), "--whole-system", "--of", "xml", "-")
-                .redirectError(ProcessBuilder.Redirect.DISCARD);
+        ProcessBuilder builder = new ProcessBuilder(lstopo.toString(), "--whole-system", "--of", "xml", "-");
         // These would start the GPUs' runtimes, which is slow and may make contexts.
         if (!isRedirected()) {
             builder.environment().put("HWLOC_COMPONENTS", "-cuda,-nvml,-opencl,-rsmi,-levelzero,-gl");
@@ -117,23 +112,6 @@ public final class LiveTopology {
                 .put(
                         "HWLOC_PLUGINS_BLACKLIST",
                         "hwloc_cuda,hwloc_nvml,hwloc_opencl,hwloc_rsmi,hwloc_levelzero,hwloc_gl,hwloc_xml_libxml");
-        try {
-            Process process = builder.start();
-            FutureTask<byte[]> output =
-                    new FutureTask<>(() -> process.getInputStream().readNBytes(HwlocFile.LIMIT_BYTES + 1));
-            Thread.ofPlatform().daemon().start(output);
-            try {
-                return output.get(PATIENCE_SECONDS, TimeUnit.SECONDS);
-            } finally {
-                process.destroyForcibly();
-            }
-        } catch (IOException | ExecutionException failure) {
-            throw Refusal.missing(lstopo + " failed: " + Text.printable(String.valueOf(failure.getMessage())));
-        } catch (TimeoutException _) {
-            throw Refusal.missing(lstopo + " did not end in " + PATIENCE_SECONDS + " s.");
-        } catch (InterruptedException _) {
-            Thread.currentThread().interrupt();
-            throw Refusal.missing("interrupted while waiting for " + lstopo + ".");
-        }
+        return Programs.output(builder, HwlocFile.LIMIT_BYTES + 1, PATIENCE);
     }
 }

@@ -1,0 +1,128 @@
+package io.gpuplace.cli;
+
+import io.gpuplace.base.ExitStatus;
+import io.gpuplace.base.Refusal;
+import io.gpuplace.cli.output.Console;
+import io.gpuplace.grant.SlurmGpus;
+import io.gpuplace.hook.JobHooks;
+import io.gpuplace.hook.TaskHook;
+import io.gpuplace.launch.Launch;
+import io.gpuplace.launcher.Slurm;
+import io.gpuplace.node.Node;
+import io.gpuplace.node.Publisher;
+import io.gpuplace.settings.Setting;
+import io.gpuplace.settings.Settings;
+import io.gpuplace.wiring.Nodes;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import picocli.CommandLine.Command;
+
+/** The Java half of Slurm's hooks. The shell in front bounds them, and turns every status but {@link #DRAIN} into 0. */
+@Command(
+        name = "hook",
+        description = "Slurm's hooks. The scripts for slurm.conf are in share/slurm.",
+        subcommands = {HookCommand.Prolog.class, HookCommand.TaskProlog.class, HookCommand.Epilog.class})
+final class HookCommand {
+    private static final int DRAIN = 10;
+
+    /** Empty for a job that has no GPU on this node, and where the site has turned the hooks off. */
+    private static Optional<JobHooks> jobHooks(Settings settings) {
+        boolean wanted = mode(settings) != TaskHook.Mode.OFF && SlurmGpus.count(settings.environment()) > 0;
+        return Slurm.job(settings.environment())
+                .filter(_ -> wanted)
+                .map(job -> new JobHooks(settings, job, Publisher.of(settings, Console::warn)));
+    }
+
+    private static TaskHook.Mode mode(Settings settings) {
+        return settings.choice(Setting.HOOK, TaskHook.Mode.values()).orElse(TaskHook.Mode.RECORD);
+    }
+
+    private static int verdict(Settings settings, List<String> faults) {
+        faults.forEach(Console::warn);
+        return !faults.isEmpty() && settings.flag(Setting.HOOK_DRAIN) ? DRAIN : ExitStatus.DONE.code();
+    }
+
+    @Command(
+            name = "slurm-prolog",
+            description = "Records a job's start. With GPUPLACE_HOOK_DRAIN=1, fails if it has an unhealthy GPU.")
+    static final class Prolog extends SettingsCommand {
+        @Override
+        protected int run(Settings settings) {
+            return verdict(
+                    settings,
+                    jobHooks(settings)
+                            .map(hooks -> {
+                                try (Node node = Nodes.open(settings)) {
+                                    return hooks.start(node);
+                                } catch (Refusal refusal) {
+                                    if (refusal.status() != ExitStatus.MISSING) {
+                                        throw refusal;
+                                    }
+                                    return List.of(refusal.getMessage());
+                                }
+                            })
+                            .orElse(List.of()));
+        }
+    }
+
+    @Command(name = "slurm-task-prolog", description = "Records each task or, with GPUPLACE_HOOK=place, places it.")
+    static final class TaskProlog extends SettingsCommand {
+        private static final Duration LIFE = Duration.ofSeconds(30);
+
+        static int place(Settings settings) {
+            Watchdog.haltAfter(LIFE);
+            TaskHook.Mode mode = mode(settings);
+            if (mode != TaskHook.Mode.OFF) {
+                try (Node node = Nodes.open(settings)) {
+                    Console.print(String.join("\n", TaskHook.run(new Launch(node, settings, Console::warn), mode)));
+                } catch (Refusal refusal) {
+                    Launch.shareRefusal(settings.environment());
+                }
+            }
+            return ExitStatus.DONE.code();
+        }
+
+        @Override
+        protected int run(Settings settings) {
+            return place(settings);
+        }
+    }
+
+    @Command(
+            name = "slurm-epilog",
+            description = "Records a job's end. With GPUPLACE_HOOK_CHECK=1, then tests its GPUs' memory.")
+    static final class Epilog extends SettingsCommand {
+        @Override
+        protected int run(Settings settings) {
+            Optional<JobHooks> hooks = jobHooks(settings);
+            hooks.ifPresent(job -> job.end(Nodes.claims(settings)));
+            boolean failed = hooks.isPresent()
+                    && settings.flag(Setting.HOOK_CHECK)
+                    && checkMemory(settings) == ExitStatus.FAILED.code();
+            return verdict(settings, failed ? List.of("the job's GPUs failed 'gpuplace check memory'.") : List.of());
+        }
+
+        /** In a JVM of its own, since checks need other options than a hook. */
+        private static int checkMemory(Settings settings) {
+            String id = Slurm.job(settings.environment()).orElse("") + ".check-" + Nodes.name(settings);
+            try {
+                return new ProcessBuilder(
+                                System.getProperty("gpuplace.home") + "/bin/gpuplace",
+                                "check",
+                                "memory",
+                                "--gpus-per-rank=all",
+                                "--job-id=" + id)
+                        .inheritIO()
+                        .start()
+                        .waitFor();
+            } catch (IOException failure) {
+                throw Refusal.missing("can't start the check: " + Refusal.reason(failure) + ".");
+            } catch (InterruptedException _) {
+                Thread.currentThread().interrupt();
+                throw Refusal.missing("interrupted while waiting for the check.");
+            }
+        }
+    }
+}

@@ -1,0 +1,38 @@
+package io.gpuplace.cli;
+
+import io.gpuplace.api.Placement;
+import io.gpuplace.base.ExitStatus;
+import io.gpuplace.base.Refusal;
+import io.gpuplace.cli.output.Console;
+import io.gpuplace.linux.Users;
+import io.gpuplace.node.Publisher;
+import io.gpuplace.settings.Settings;
+import io.gpuplace.state.ClaimFormat;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import picocli.CommandLine.Command;
+
+/** The detached process through which {@code run} publishes the claim on its standard input. */
+@Command(name = "publish", hidden = true)
+final class PublishCommand extends SettingsCommand {
+    /** With the JVM's start, within five seconds. */
+    private static final Duration LIFE = Duration.ofSeconds(4);
+
+    PublishCommand() {
+        super(SettingSet.CLIENT);
+    }
+
+    @Override
+    protected int run(Settings settings) {
+        Watchdog.haltAfter(LIFE);
+        try {
+            Placement part = ClaimFormat.read(new String(System.in.readAllBytes(), StandardCharsets.UTF_8))
+                    .toPlacement(Users.currentName(), Placement.PLACED);
+            Publisher.of(settings, Console::warn).ifPresent(publisher -> publisher.send(part));
+            return ExitStatus.DONE.code();
+        } catch (IOException | IllegalArgumentException failure) {
+            throw Refusal.badInput("standard input holds no claim: " + failure.getMessage());
+        }
+    }
+}

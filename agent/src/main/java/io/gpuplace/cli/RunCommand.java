@@ -1,0 +1,70 @@
+package io.gpuplace.cli;
+
+import io.gpuplace.base.ExitStatus;
+import io.gpuplace.base.Refusal;
+import io.gpuplace.cli.output.Console;
+import io.gpuplace.launch.Launch;
+import io.gpuplace.node.Node;
+import io.gpuplace.settings.Setting;
+import io.gpuplace.settings.Settings;
+import io.gpuplace.wiring.Nodes;
+import java.util.Map;
+import picocli.CommandLine.Command;
+
+/** Prints directives for the shell half of the command, which never shows us the program or its arguments. */
+@Command(
+        name = "run",
+        description = "Becomes PROGRAM, on this rank's own GPU and the cores nearest to it.",
+        customSynopsis = "gpuplace run [OPTIONS] -- PROGRAM [ARG...]",
+        footer = {
+            "",
+            "Examples:",
+            "  mpirun -np 8 gpuplace run -- ./app",
+            "  srun gpuplace run --pin-nic -- ./app",
+            "  torchrun --nproc-per-node 8 --no-python gpuplace run -- python train.py",
+            "",
+            "Exits as PROGRAM does; with 125 if gpuplace refuses; with 126 or 127 as a shell would."
+        })
+final class RunCommand extends SettingsCommand {
+    RunCommand() {
+        super(SettingSet.RUN);
+    }
+
+    static int place(Map<Setting, String> options) {
+        return place(Settings.load(options, System.getenv()));
+    }
+
+    @Override
+    protected int run(Settings settings) {
+        return place(settings);
+    }
+
+    private static int place(Settings settings) {
+        try {
+            refuseToWrapALauncher(settings);
+            try (Node node = Nodes.open(settings)) {
+                Console.print(String.join("\n", new Launch(node, settings, Console::warn).place()));
+            }
+            return ExitStatus.DONE.code();
+        } catch (Refusal refusal) {
+            Console.complain(refusal.getMessage());
+            Launch.shareRefusal(settings.environment());
+            return refusal.status().code();
+        }
+    }
+
+    private static void refuseToWrapALauncher(Settings settings) {
+        String launcher = settings.environment().getOrDefault("_GPUPLACE_WRAPPED", "");
+        if (!launcher.isEmpty() && settings.text(Setting.GPUS_PER_RANK).isEmpty()) {
+            String order = switch (launcher) {
+                case "torchrun" -> "torchrun --no-python gpuplace run -- python train.py";
+                case "deepspeed" -> "deepspeed --no_python --no_local_rank gpuplace run -- python train.py";
+                case "accelerate" -> "accelerate launch --no_python gpuplace run -- python train.py";
+                default -> launcher + " ... gpuplace run -- ./app";
+            };
+            throw Refusal.badInput(
+                    launcher + " is a launcher, and all of its ranks would land on one GPU. Put it first: " + order
+                            + ". Or give it several GPUs with --gpus-per-rank.");
+        }
+    }
+}

@@ -1,0 +1,42 @@
+# shellcheck shell=bash disable=SC2154 # bin/gpuplace sets _gpuplace_home.
+# gpuplace hook NAME. A task prolog that fails kills its task, and a prolog or epilog that fails drains its node, so
+# whatever goes wrong here ends in status 0, in bounded time.
+
+export PATH=${PATH:+$PATH:}/usr/local/bin:/usr/bin:/bin
+
+task_prolog() {
+  # The batch script's exports would reach every later step, so nothing is done for it.
+  [[ ${SLURM_STEP_ID-} == +([0-9]) && ${#SLURM_STEP_ID} -lt 10 && ${SLURM_TASK_PID-} == +([0-9]) ]] || return
+  [[ -n ${SLURM_STEP_GPUS-}${SLURM_GPUS_ON_NODE-}${CUDA_VISIBLE_DEVICES-}${ROCR_VISIBLE_DEVICES-} ]] || return
+  # shellcheck source=packaging/libexec/place.sh
+  source "$_gpuplace_home/libexec/place.sh"
+  setting GPUPLACE_HOOK
+  [[ $value != off ]] || return
+
+  local verb name text
+  place "$SLURM_TASK_PID" hook hook slurm-task-prolog | while read -r verb name text; do
+    # Slurm takes the value as it stands, so it has no quotes.
+    case $verb in
+      set) echo "export $name=$text" ;;
+      suggest) [[ $name != +([A-Z0-9_]) || -n ${!name+set} ]] || echo "export $name=$text" ;;
+      unset) echo "unset $name" ;;
+      say) echo "print gpuplace: rank $SLURM_PROCID $name $text" ;;
+    esac
+  done
+}
+
+case $#:${1-} in
+  1:slurm-task-prolog)
+    task_prolog
+    exit 0
+    ;;
+  1:slurm-prolog | 1:slurm-epilog)
+    # The epilog may test the GPUs' memory. Status 10 is the Java half's word that the node should drain.
+    [[ $1 == slurm-prolog ]] && limit=30 || limit=120
+    # shellcheck disable=SC2016 # For the shell under timeout.
+    timeout --kill-after=5 "$limit" "$BASH" -p -c '_gpuplace_home=$1; source "$1/libexec/java.sh"; _gpuplace_exec_java hook "$2"' \
+      gpuplace "$_gpuplace_home" "$1"
+    exit $(($? == 10))
+    ;;
+  *) _gpuplace_exec_java hook "$@" ;;
+esac

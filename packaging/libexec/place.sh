@@ -1,0 +1,173 @@
+# shellcheck shell=bash disable=SC2154 # bin/gpuplace sets _gpuplace_home.
+# Gets one rank its place, for 'gpuplace run' and Slurm's task prolog. Always sourced in a subshell, so it is free to
+# change variables, descriptors and the umask. The class Meeting describes how a node's ranks share one JVM.
+
+# A rank has at least one of these, and its launcher lacks it or has another value.
+readonly rank_variables=(RANK LOCAL_RANK OMPI_COMM_WORLD_RANK OMPI_COMM_WORLD_LOCAL_RANK MV2_COMM_WORLD_RANK
+  MV2_COMM_WORLD_LOCAL_RANK MVP_COMM_WORLD_RANK MVP_COMM_WORLD_LOCAL_RANK PMI_RANK MPI_LOCALRANKID PALS_RANKID
+  PALS_LOCAL_RANKID JSM_NAMESPACE_RANK JSM_NAMESPACE_LOCAL_RANK FLUX_TASK_RANK FLUX_TASK_LOCAL_ID SLURM_PROCID
+  SLURM_LOCALID SLURM_STEP_ID)
+readonly lock_patience_seconds=15
+
+# read_process PID: sets $parent to its parent's pid, and $process to its own pid and start time.
+read_process() {
+  local stat fields
+  { read -r -d '' stat <"/proc/$1/stat"; } 2>/dev/null
+  # shellcheck disable=SC2206 # Numbers and a letter.
+  fields=(${stat##*) })
+  parent=${fields[1]-0} process=$1-${fields[19]-}
+  [[ -n ${fields[19]-} ]]
+}
+
+# find_launcher PID ENTRY...: sets $process to the nearest one, from PID up, that lacks one of these NAME=value entries.
+find_launcher() {
+  local pid=$1 entries entry IFS=$'\n\t '
+  shift
+  while read_process "$pid"; do
+    entries=()
+    { mapfile -d '' entries <"/proc/$pid/environ"; } 2>/dev/null
+    for entry; do
+      [[ $'\n'${entries[*]}$'\n' == *$'\n'"$entry"$'\n'* ]] || return 0
+    done
+    ((parent > 0)) || return 0
+    pid=$parent
+  done
+  return 1
+}
+
+# setting NAME: sets $value to that variable, or else to its entry in the site's file.
+setting() {
+  local line file=${GPUPLACE_CONFIG:-/etc/gpuplace.conf}
+  value=${!1-}
+  [[ -z ${!1+set} && -r $file ]] || return 0
+  while read -r line || [[ -n $line ]]; do
+    [[ ! $line =~ ^[^#=]*$1[[:space:]]*=[[:space:]]*(\"([^\"]*)\"|\'([^\']*)\'|([^[:space:]]*)) ]] ||
+      value=${BASH_REMATCH[2]}${BASH_REMATCH[3]}${BASH_REMATCH[4]}
+  done <"$file"
+}
+
+# find_folder OPTION...: sets $folder to this user's in the state directory, made if need be.
+find_folder() {
+  local option previous=''
+  setting GPUPLACE_STATE_DIR
+  for option; do
+    [[ $previous != --state-dir ]] || value=$option
+    [[ $option != --state-dir=* ]] || value=${option#*=}
+    previous=$option
+  done
+  [[ -n $value ]] || if [[ -d /run/gpuplace ]]; then value=/run/gpuplace; else value=/tmp; fi
+  folder=$value/gpuplace-$EUID
+  if [[ ! -d $folder ]]; then
+    # shellcheck disable=SC2174 # Only the state directory itself is for everyone.
+    [[ -d $value ]] || (umask 022 && mkdir -p -m 1777 -- "$value")
+    mkdir -m 755 -- "$folder"
+  fi 2>/dev/null
+  [[ -d $folder && ! -L $folder && -O $folder && -w $folder ]]
+}
+
+# escape TEXT: sets $escaped to it as a value of a name=value line.
+escape() {
+  escaped=${1//%/%25}
+  escaped=${escaped// /%20}
+  escaped=${escaped//[$'\001'-$'\037']/%3f}
+}
+
+# make_key STAGE ARGUMENT...: sets $key to all that could make two ranks of one launch be placed differently.
+make_key() {
+  local name boot stage=$1 text="${*:2} $HOSTNAME ${_GPUPLACE_WRAPPED-}"
+  local names=(CUDA_DEVICE_ORDER TORCHELASTIC_RESTART_COUNT "${!GPUPLACE_@}")
+  # Within another run, the lists are that run's choice, and GPUPLACE_GRANT has what it chose from.
+  if [[ -n ${GPUPLACE_GRANT-} ]]; then stage+=-nested; else names+=({CUDA,ROCR,HIP}_VISIBLE_DEVICES); fi
+  for name in "${names[@]}"; do
+    case $name in
+      GPUPLACE_RANK | GPUPLACE_LOCAL_RANK | GPUPLACE_GPUS | GPUPLACE_DEVICE | GPUPLACE_CPUS | GPUPLACE_NICS) ;;
+      GPUPLACE_TOKEN* | GPUPLACE_SECRET*) ;;
+      *) text+=" $name${!name+=}${!name-}" ;;
+    esac
+  done
+  read -r boot </proc/sys/kernel/random/boot_id
+  escape "$boot $text"
+  key="stage=$stage key=$escaped"
+}
+
+# take_handoff: adds this rank's lines to $directives, from a handoff with its key that it has not used before.
+take_handoff() {
+  local file lines line local_variable rank_variable local_rank
+  for file in "$stem".*.handoff; do
+    [[ -f $file ]] || continue
+    mapfile -t lines <"$file"
+    local_variable=${lines[1]% *} rank_variable=${lines[1]#* }
+    [[ ${lines[0]} == "$key" && $local_variable$rank_variable != *[!A-Z0-9_]* ]] || continue
+    local_rank=${!local_variable-} rank=${!rank_variable-} directives=()
+    [[ -n $local_rank && $local_rank$rank != *[!0-9]* ]] || continue
+    for line in "${lines[@]}"; do
+      [[ $line != "$local_rank "* ]] || directives+=("${line#* }")
+    done
+    if ((${#directives[@]})) && { true >"$file.$local_rank"; } 2>/dev/null; then
+      [[ ${directives[0]} != set* ]] || directives=("set GPUPLACE_RANK $rank" "${directives[@]}")
+      return 0
+    fi
+  done
+  return 1
+}
+
+# await_turn: takes the lock on descriptor $lock, or gives up once its holder has shown no life for a while.
+await_turn() {
+  local sign='' last
+  until flock --timeout "$lock_patience_seconds" "$lock" 2>/dev/null; do
+    last=$sign
+    { read -r sign <"$stem.alive"; } 2>/dev/null
+    [[ $sign != "$last" ]] || return 0
+  done
+}
+
+# meet STAGE ARGUMENT...: joins the node's other ranks. True if one of them has left this rank's directives.
+meet() {
+  local name own=() line
+  for name in "${rank_variables[@]}"; do
+    [[ -z ${!name-} ]] || own+=("$name=${!name}")
+  done
+  ((${#own[@]})) && find_launcher "$parent" "${own[@]}" && find_folder "$@" || return 1
+  stem=$folder/launch-$process
+  make_key "$@"
+  escape "${CUDA_VISIBLE_DEVICES-}" && line="CUDA_VISIBLE_DEVICES=$escaped"
+  escape "${ROCR_VISIBLE_DEVICES-}" && line+=" ROCR_VISIBLE_DEVICES=$escaped"
+  { exec {lock}>>"$stem.ranks"; } 2>/dev/null || return 1
+  echo "rank holder=$holder ${own[*]//[!A-Z0-9_=]/} $line $key end=1" >&"$lock" 2>/dev/null
+  export _GPUPLACE_MEETING=$stem.ranks _GPUPLACE_KEY=$key
+  take_handoff || { await_turn && take_handoff; }
+}
+
+# place PID STAGE ARGUMENT...: binds that process, and prints the directives that only the process itself can follow.
+# The arguments are those of the Java half. Fails if the rank is refused.
+place() {
+  local pid=$1 directives=() directive output lock='' rank='' holder folder stem key process parent value escaped
+  PATH=/usr/bin:/bin:$PATH
+  unset LD_PRELOAD _GPUPLACE_MEETING
+  umask 077
+  set -o noclobber
+  read_process "$pid" && holder=$process || holder=''
+  shift
+  if ! meet "$@"; then
+    # The JVM needs about a gigabyte of address space, however little of it is used.
+    output=$(ulimit -S -v hard 2>/dev/null; _GPUPLACE_HOLDER=$holder _gpuplace_exec_java "${@:2}" </dev/null) || return
+    local IFS=$'\n'
+    set -o noglob
+    # shellcheck disable=SC2206 # Split into lines.
+    directives=($output)
+  fi
+  [[ -z $lock ]] || exec {lock}>&-
+
+  umask 022
+  for directive in "${directives[@]}"; do
+    value=${directive#* }
+    case $directive in
+      refuse) return 1 ;;
+      arrive\ *) { echo "$holder $rank" >|"$value"; } 2>/dev/null ;;
+      cpus\ *) taskset --pid --cpu-list "$value" "$pid" >/dev/null 2>&1 ||
+        echo "gpuplace: warning: taskset could not bind this rank to CPUs $value." >&2 ;;
+      *) echo "$directive" ;;
+    esac
+  done
+  return 0
+}
