@@ -21,6 +21,7 @@
     <module>api</module>
     <module>agent</module>
     <module>coordinator</module>
+    <module>benchmarks</module>
     <module>system-tests</module>
   </modules>
 
@@ -150,7 +151,7 @@
           <java>
             <includes>
               <include>src/**/*.java</include>
-              <include>examples/**/*.java</include>
+              <include>packaging/**/*.java</include>
             </includes>
             <palantirJavaFormat>
               <version>2.103.0</version>

@@ -1,0 +1,44 @@
+# shellcheck shell=bash
+# Timing for the benchmarks. Sourced after setup.sh.
+
+tree=$(realpath "${GPUPLACE_TREE:-target/gpuplace}")
+# shellcheck disable=SC2034 # For the benchmarks.
+gpuplace=$tree/bin/gpuplace
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+export GPUPLACE_CONFIG=/dev/null GPUPLACE_STATE_DIR=$work/state
+declare -A medians
+
+has_gpu() { nvidia-smi -L >/dev/null 2>&1; }
+
+# time_in_turn FUNCTION...: runs them in turn, $RUNS times after a warm-up, each time with an empty state directory.
+# Taking turns spreads a noisy neighbour over all. Sets ${medians[FUNCTION]}, in milliseconds.
+time_in_turn() {
+  local run name start runs=${RUNS:-15}
+  for ((run = 0; run <= runs; run++)); do
+    for name; do
+      rm -rf "$GPUPLACE_STATE_DIR"
+      start=${EPOCHREALTIME/[.,]/}
+      "$name" >"$work/output" 2>&1 || { cat "$work/output" >&2 && die "$name failed"; }
+      ((run == 0)) || echo $(((${EPOCHREALTIME/[.,]/} - start) / 1000)) >>"$work/$name.times"
+    done
+  done
+  for name; do
+    medians[$name]=$(sort -n "$work/$name.times" | sed -n "$(((runs + 1) / 2))p")
+  done
+}
+
+# judge LABEL VALUE UNIT BASELINE LIMIT: prints a figure, its ratio to the baseline, and whether that is within the limit.
+judge() {
+  awk -v label="$1" -v value="$2" -v unit="$3" -v baseline="$4" -v limit="$5" 'BEGIN {
+    printf "%-44s %8.2f %-2s  %5.2f x %g %s  (limit %.2f: %s)\n", label, value, unit, value / baseline, baseline, unit,
+      limit, value / baseline <= limit ? "met" : "MISSED" }'
+}
+
+# jmh CLASS OPTION...: prints "method,milliseconds,parameter..." for each benchmark of that class.
+jmh() {
+  maven -q -pl benchmarks -am -Dmaven.test.skip package >&2
+  "$JAVA_HOME/bin/java" --sun-misc-unsafe-memory-access=allow -cp 'benchmarks/target/classes:benchmarks/target/lib/*' \
+    org.openjdk.jmh.Main "$@" -f 1 -bm avgt -tu ms -foe true -rf csv -rff "$work/jmh.csv" -o "$work/jmh.log"
+  tail -n +2 "$work/jmh.csv" | tr -d '"\r' | cut -d, -f1,5,8- | sed 's/^[^,]*\.//'
+}
