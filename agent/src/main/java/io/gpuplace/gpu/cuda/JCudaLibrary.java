@@ -63,6 +63,11 @@ public final class JCudaLibrary {
 
     /** The folder of our own jar, if the library is there too. */
     private static Optional<Path> installedFolder() {
+        // Classes from the AOT cache name the jar where it was built, not where the tree has been installed.
+        String home = System.getProperty("gpuplace.home");
+        if (home != null) {
+            return Optional.of(Path.of(home, "lib/agent")).filter(folder -> Files.exists(folder.resolve(FILE)));
+        }
         try {
             CodeSource source = JCudaLibrary.class.getProtectionDomain().getCodeSource();
             Path library = source == null
