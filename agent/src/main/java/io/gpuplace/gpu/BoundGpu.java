@@ -11,6 +11,9 @@ public interface BoundGpu extends AutoCloseable {
     /** @throws io.gpuplace.base.Refusal if there is not that much */
     Allocation allocate(long bytes);
 
+    /** Opens it for computing. The device is to be closed first. */
+    Device openDevice();
+
     @Override
     void close();
 

@@ -20,6 +20,9 @@ public interface Communicator {
     /** Fills each rank's array, which is as long as the root's, with the root's bytes. */
     void broadcast(byte[] bytes, int root);
 
+    /** The calls that move large amounts. */
+    Transfers transfers();
+
     /** Frees a communicator that {@link #split} made. */
     void free();
 }

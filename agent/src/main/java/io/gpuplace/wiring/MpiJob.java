@@ -5,12 +5,15 @@ import io.gpuplace.assign.PlacedRank;
 import io.gpuplace.base.Refusal;
 import io.gpuplace.launcher.Launcher;
 import io.gpuplace.launcher.RankIdentity;
+import io.gpuplace.mpi.Alone;
 import io.gpuplace.mpi.Communicator;
 import io.gpuplace.mpi.Mpi;
 import io.gpuplace.node.Applicant;
 import io.gpuplace.node.Node;
 import io.gpuplace.node.Publisher;
 import io.gpuplace.settings.Settings;
+import java.util.Map;
+import java.util.stream.Stream;
 
 /** This process as a rank of an MPI job. */
 public final class MpiJob implements AutoCloseable {
@@ -27,6 +30,20 @@ public final class MpiJob implements AutoCloseable {
     /** @throws Refusal if there is no MPI */
     public static MpiJob join(Settings settings) {
         return new MpiJob(settings, new MpiFinder(settings).open());
+    }
+
+    /** As {@link #join}, but a process that is evidently its job's only rank does without MPI. */
+    public static MpiJob joinOrStandAlone(Settings settings) {
+        return isAlone(settings.environment()) ? new MpiJob(settings, new Alone()) : join(settings);
+    }
+
+    private static boolean isAlone(Map<String, String> environment) {
+        Launcher launcher = RankIdentity.launcherOf(environment);
+        if (launcher == Launcher.NONE) {
+            // A launcher that we don't know still has to tell MPI its rank.
+            return Stream.of("PMIX_RANK", "PMI_RANK", "PMI_ID", "PALS_RANKID").noneMatch(environment::containsKey);
+        }
+        return !launcher.isMpirun() && RankIdentity.of(environment).size().orElse(0) == 1;
     }
 
     public Settings settings() {

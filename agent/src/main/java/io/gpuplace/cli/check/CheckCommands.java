@@ -7,6 +7,6 @@ public final class CheckCommands {
     private CheckCommands() {}
 
     public static List<Object> all() {
-        return List.of();
+        return List.of(new CheckCommand());
     }
 }

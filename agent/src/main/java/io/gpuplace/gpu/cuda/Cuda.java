@@ -1,12 +1,18 @@
 package io.gpuplace.gpu.cuda;
 
+import io.gpuplace.base.ExitStatus;
 import io.gpuplace.base.Refusal;
+import java.util.List;
 import java.util.function.IntSupplier;
 import jcuda.CudaException;
 import jcuda.driver.CUresult;
 
 /** Turns the driver's statuses into refusals. */
 final class Cuda {
+    /** Errors that our kernels meet only on a GPU that is at fault. */
+    private static final List<String> FAULTS =
+            List.of("UNCORRECTABLE", "ILLEGAL_", "MISALIGNED", "HARDWARE_STACK", "INVALID_PC", "LAUNCH_FAILED");
+
     private Cuda() {}
 
     /** Works whether or not the program that uses us has turned JCuda's exceptions on. */
@@ -28,6 +34,9 @@ final class Cuda {
         if (error.contains("UNAVAILABLE") || error.contains("ALREADY_IN_USE")) {
             throw Refusal.unplaceable(
                     message + "Another process has the GPU in exclusive mode: nvidia-smi shows which.");
+        }
+        if (FAULTS.stream().anyMatch(error::contains)) {
+            throw new Refusal(ExitStatus.FAILED, message + "Look for an Xid in the kernel's log.");
         }
         throw Refusal.missing(message + "Check the driver with nvidia-smi and 'gpuplace doctor'.");
     }

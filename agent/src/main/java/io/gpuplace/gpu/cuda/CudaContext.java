@@ -9,6 +9,7 @@ import static jcuda.driver.JCudaDriver.cuMemFree;
 import static jcuda.driver.JCudaDriver.cuMemGetInfo;
 
 import io.gpuplace.gpu.BoundGpu;
+import io.gpuplace.gpu.Device;
 import io.gpuplace.topology.Gpu;
 import jcuda.driver.CUcontext;
 import jcuda.driver.CUdevice;
@@ -51,6 +52,11 @@ final class CudaContext implements BoundGpu {
         CUdeviceptr pointer = new CUdeviceptr();
         Cuda.check("allocate " + bytes + " bytes on " + gpu.label(), () -> cuMemAlloc(pointer, bytes));
         return () -> Cuda.check("free memory on " + gpu.label(), () -> cuMemFree(pointer));
+    }
+
+    @Override
+    public Device openDevice() {
+        return new CudaDevice(this, gpu.label());
     }
 
     @Override

@@ -4,6 +4,7 @@ import io.gpuplace.api.Finding;
 import io.gpuplace.api.Memory;
 import io.gpuplace.base.Refusal;
 import io.gpuplace.gpu.BoundGpu;
+import io.gpuplace.gpu.Device;
 import io.gpuplace.gpu.GpuBinder;
 import io.gpuplace.gpu.GpuDriver;
 import io.gpuplace.gpu.GpuProcess;
@@ -111,6 +112,11 @@ public final class SimulatedGpus implements GpuDriver, GpuBinder {
                 arena.close();
                 account(-bytes);
             };
+        }
+
+        @Override
+        public Device openDevice() {
+            return new HostDevice(this::freeBytes, this::account);
         }
 
         private void account(long change) {

@@ -1,6 +1,7 @@
 package io.gpuplace.mpi.ffm;
 
 import io.gpuplace.mpi.Communicator;
+import io.gpuplace.mpi.Transfers;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -83,6 +84,11 @@ final class NativeCommunicator implements Communicator {
             mpi.call("MPI_Bcast", buffer.address(), data.length, bytes, root, handle);
             MemorySegment.ofArray(data).copyFrom(buffer);
         }
+    }
+
+    @Override
+    public Transfers transfers() {
+        return new NativeTransfers(mpi, handle);
     }
 
     @Override

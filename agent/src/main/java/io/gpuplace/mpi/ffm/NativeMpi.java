@@ -67,6 +67,10 @@ public final class NativeMpi implements Mpi {
         }
     }
 
+    NativeLibrary library() {
+        return library;
+    }
+
     Abi abi() {
         return abi;
     }

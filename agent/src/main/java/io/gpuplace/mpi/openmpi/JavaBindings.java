@@ -95,6 +95,11 @@ public final class JavaBindings implements Mpi {
         return Objects.requireNonNullElse(call(intracomm, communicator, name, types, arguments), communicator);
     }
 
+    /** Waits for an {@code mpi.Request}. */
+    void await(Object request) {
+        call(request.getClass(), request, "waitFor", new Class<?>[0]);
+    }
+
     private boolean isSet(String name) {
         return Boolean.TRUE.equals(call(mpi, null, name, new Class<?>[0]));
     }

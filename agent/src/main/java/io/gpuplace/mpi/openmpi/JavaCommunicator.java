@@ -1,6 +1,7 @@
 package io.gpuplace.mpi.openmpi;
 
 import io.gpuplace.mpi.Communicator;
+import io.gpuplace.mpi.Transfers;
 
 /** An {@code mpi.Intracomm}. */
 final class JavaCommunicator implements Communicator {
@@ -80,6 +81,11 @@ final class JavaCommunicator implements Communicator {
                 data.length,
                 bytes,
                 root);
+    }
+
+    @Override
+    public Transfers transfers() {
+        return new JavaTransfers(mpi, target);
     }
 
     @Override

@@ -1,0 +1,19 @@
+package io.gpuplace.check;
+
+/** Random numbers that depend only on a seed and a place, so that any rank can work out any of them. See common.cuh. */
+public final class Noise {
+    private Noise() {}
+
+    /** The index-th number of the SplitMix64 sequence of that seed. */
+    public static long at(long seed, long index) {
+        long z = seed + (index + 1) * 0x9e3779b97f4a7c15L;
+        z = (z ^ (z >>> 30)) * 0xbf58476d1ce4e5b9L;
+        z = (z ^ (z >>> 27)) * 0x94d049bb133111ebL;
+        return z ^ (z >>> 31);
+    }
+
+    /** From 1 up to 2. */
+    public static float floatAt(long seed, long index) {
+        return Float.intBitsToFloat(0x3f800000 | (int) (at(seed, index) >>> 41));
+    }
+}

@@ -1,0 +1,12 @@
+package io.gpuplace.check;
+
+import io.gpuplace.api.CheckResult;
+import io.gpuplace.api.Finding;
+import java.util.List;
+
+/** What a workload found. Those of its figures that are lists of maps are tables. */
+public record Outcome(CheckResult result, List<Finding> findings) {
+    public Outcome {
+        findings = List.copyOf(findings);
+    }
+}

@@ -1,0 +1,20 @@
+package io.gpuplace.check;
+
+import io.gpuplace.gpu.GpuBinder;
+import io.gpuplace.topology.Gpu;
+import java.util.List;
+import java.util.function.ToLongFunction;
+
+/**
+ * Where a rank was placed.
+ *
+ * @param node a label that no other node of the job has
+ * @param numa the NUMA node of its first GPU, or -1
+ * @param linkSpeed of the direct link from its first GPU to the GPU of this node with a given UUID, or 0
+ */
+public record Seat(
+        String node, List<Gpu> gpus, int numa, boolean simulated, GpuBinder binder, ToLongFunction<String> linkSpeed) {
+    public Seat {
+        gpus = List.copyOf(gpus);
+    }
+}

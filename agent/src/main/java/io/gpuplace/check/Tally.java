@@ -1,0 +1,55 @@
+package io.gpuplace.check;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import java.lang.foreign.MemorySegment;
+
+/**
+ * What a comparison found.
+ *
+ * @param first the place of the first that was wrong, if any was
+ * @param worst the greatest relative error; infinite for NaN
+ */
+public record Tally(long wrong, long first, double worst) {
+    static final long BYTES = 3L * Long.BYTES;
+
+    static Tally read(MemorySegment words) {
+        return new Tally(
+                words.getAtIndex(JAVA_LONG, 0),
+                ~words.getAtIndex(JAVA_LONG, 1),
+                Double.longBitsToDouble(words.getAtIndex(JAVA_LONG, 2)));
+    }
+
+    public boolean isClean() {
+        return wrong == 0;
+    }
+
+    /** How a kernel's twin keeps a tally, in the form of common.cuh. */
+    public static final class Keeper {
+        private long wrong;
+        private long first = -1;
+        private double worst;
+
+        /** Places must come in rising order. */
+        public void fault(long index) {
+            first = wrong++ == 0 ? index : first;
+        }
+
+        public void compare(long index, double value, double expected, double tolerance) {
+            if (value != expected) {
+                double error = Math.abs(value - expected) / Math.abs(expected);
+                error = Double.isNaN(error) ? Double.POSITIVE_INFINITY : error;
+                if (error > tolerance) {
+                    fault(index);
+                }
+                worst = Math.max(worst, error);
+            }
+        }
+
+        public void writeTo(MemorySegment words) {
+            words.setAtIndex(JAVA_LONG, 0, wrong);
+            words.setAtIndex(JAVA_LONG, 1, ~first);
+            words.setAtIndex(JAVA_LONG, 2, Double.doubleToLongBits(worst));
+        }
+    }
+}

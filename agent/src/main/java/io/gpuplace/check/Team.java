@@ -1,0 +1,183 @@
+package io.gpuplace.check;
+
+import io.gpuplace.assign.Agreement;
+import io.gpuplace.base.Line;
+import io.gpuplace.base.Refusal;
+import io.gpuplace.gpu.BoundGpu;
+import io.gpuplace.gpu.Device;
+import io.gpuplace.mpi.Communicator;
+import io.gpuplace.mpi.Messages;
+import io.gpuplace.mpi.Transfers;
+import io.gpuplace.topology.Gpu;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Supplier;
+
+/** The ranks of a check, as one of them sees them. */
+public final class Team {
+    private final Communicator world;
+    private final Transfers transfers;
+    private final Seat seat;
+    private final boolean direct;
+    private final Consumer<String> steps;
+    private final List<Member> members;
+    private final List<List<Integer>> nodes;
+
+    /**
+     * Collective.
+     *
+     * @param direct whether MPI is given device memory
+     * @param steps is told what this rank is doing
+     */
+    public Team(Communicator world, Seat seat, boolean direct, Consumer<String> steps) {
+        this.world = world;
+        this.seat = seat;
+        this.direct = direct;
+        this.steps = steps;
+        transfers = world.transfers();
+        members = share(new Member(world.rank(), seat.node(), seat.gpus().getFirst(), seat.numa()).toLine()).stream()
+                .map(Member::fromLine)
+                .toList();
+        Map<String, List<Integer>> ranksByNode = new LinkedHashMap<>();
+        members.forEach(member -> ranksByNode
+                .computeIfAbsent(member.node(), _ -> new ArrayList<>())
+                .add(member.rank()));
+        nodes = ranksByNode.values().stream().map(List::copyOf).toList();
+    }
+
+    public int rank() {
+        return world.rank();
+    }
+
+    public int size() {
+        return world.size();
+    }
+
+    public Seat seat() {
+        return seat;
+    }
+
+    public boolean isDirect() {
+        return direct;
+    }
+
+    public Transfers transfers() {
+        return transfers;
+    }
+
+    /** A rank, with its first GPU. */
+    public Member member(int rank) {
+        return members.get(rank);
+    }
+
+    public Member self() {
+        return member(rank());
+    }
+
+    /** The ranks of each node, in order. */
+    public List<List<Integer>> nodes() {
+        return nodes;
+    }
+
+    /** The ranks of this rank's node, itself among them. */
+    public List<Integer> neighbours() {
+        return nodes.stream()
+                .filter(ranks -> ranks.contains(rank()))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    public int mostRanksOnANode() {
+        return nodes.stream().mapToInt(List::size).max().orElseThrow();
+    }
+
+    /** How many ranks have this rank's first GPU as theirs. */
+    public int sharers() {
+        return (int) members.stream()
+                .filter(member -> member.gpu().equals(self().gpu()))
+                .count();
+    }
+
+    public void step(String doing) {
+        steps.accept(doing);
+    }
+
+    /** Opens one of this rank's GPUs for as long as the work takes. */
+    public <T> T onDevice(Gpu gpu, Function<Device, T> work) {
+        try (BoundGpu bound =
+                        seat.binder().bind(gpu).orElseThrow(() -> Refusal.missing("can't use " + gpu.label() + "."));
+                Device device = bound.openDevice()) {
+            return work.apply(device);
+        }
+    }
+
+    /** Opens this rank's first GPU. */
+    public <T> T onDevice(Function<Device, T> work) {
+        return onDevice(self().gpu(), work);
+    }
+
+    public void barrier() {
+        world.barrier();
+    }
+
+    /** Collective. Runs a step that makes no MPI call, and whose refusal on any rank is then every rank's. */
+    public <T> T agree(Supplier<T> step) {
+        return new Agreement(world).on(step);
+    }
+
+    /** Collective. As {@link #agree}, but a node's ranks take turns, so that what they share doesn't slow them. */
+    public <T> T inTurns(Supplier<T> step) {
+        int own = neighbours().indexOf(rank());
+        Optional<T> result = Optional.empty();
+        for (int turn = 0; turn < mostRanksOnANode(); turn++) {
+            Optional<T> earlier = result;
+            result = agree(turn == own ? () -> Optional.of(step.get()) : () -> earlier);
+        }
+        return result.orElseThrow();
+    }
+
+    /** Collective. Every rank's line, in order. */
+    public List<Line> share(Line own) {
+        return share(List.of(own));
+    }
+
+    /** Collective. Every rank's lines, in order. */
+    public List<Line> share(List<Line> own) {
+        return Messages.allgather(world, Line.write(own)).stream()
+                .flatMap(text -> Line.parseAll(text).stream())
+                .toList();
+    }
+
+    /** Collective. */
+    public double sum(double own) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment sum = arena.allocate(ValueLayout.JAVA_DOUBLE);
+            transfers.sum(arena.allocateFrom(ValueLayout.JAVA_DOUBLE, own), sum, Transfers.Element.DOUBLE);
+            return sum.get(ValueLayout.JAVA_DOUBLE, 0);
+        }
+    }
+
+    /** Collective. The seconds from a common start until the slowest rank has done the work. */
+    public double time(Runnable work) {
+        barrier();
+        long start = System.nanoTime();
+        work.run();
+        long own = Math.max(1, System.nanoTime() - start);
+        long[] all = new long[size()];
+        ByteBuffer.wrap(world.allgather(
+                        ByteBuffer.allocate(Long.BYTES).putLong(own).array()))
+                .asLongBuffer()
+                .get(all);
+        return Arrays.stream(all).max().orElseThrow() / 1e9;
+    }
+}

@@ -1,0 +1,105 @@
+package io.gpuplace.check;
+
+import io.gpuplace.api.CheckResult;
+import io.gpuplace.api.Finding;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Collects who was right, wrong and slow in one workload. A rank whose result another spoilt gets no verdict. */
+public final class Verdicts {
+    /** A PCIe link that has lost half its lanes is well below this, and healthy cards of one model are well above. */
+    private static final double SLOW = 0.7;
+
+    /** Simulated GPUs run on whatever CPU time the host has left, so only a gross difference means anything. */
+    private static final double SLOW_WHEN_SIMULATED = 0.1;
+
+    private final String name;
+    private final double slow;
+    private final Map<Member, CheckResult.Verdict> verdicts = new LinkedHashMap<>();
+    private final List<Finding> findings = new ArrayList<>();
+    private final List<String> failures = new ArrayList<>();
+
+    /**
+     * A speed, to be compared with the others of its kind.
+     *
+     * @param member whom a finding is about
+     * @param subject how a finding begins
+     */
+    public record Rate(Member member, String subject, String kind, double value) {
+        public static Rate of(Member member, double value) {
+            return new Rate(member, member.label(), member.kind(), value);
+        }
+    }
+
+    public Verdicts(String name, Team team) {
+        this.name = name;
+        slow = team.seat().simulated() ? SLOW_WHEN_SIMULATED : SLOW;
+    }
+
+    /** It was right, unless it is blamed too. */
+    public void pass(Member member) {
+        verdicts.putIfAbsent(member, verdict(member, null));
+    }
+
+    /** The fault began there. */
+    public void blame(Member member, String evidence) {
+        verdicts.put(member, verdict(member, evidence));
+        failures.add(member.label() + ": " + evidence);
+        findings.add(
+                about(member, Finding.of("wrong-result", Finding.CRITICAL, name + ": " + failures.getLast() + ".")));
+    }
+
+    /** A result was wrong, and the evidence points to no one GPU. */
+    public void fail(String evidence) {
+        failures.add(evidence);
+        findings.add(Finding.of("wrong-result", Finding.CRITICAL, name + ": " + evidence + "."));
+    }
+
+    public void warn(Member member, String code, String message) {
+        findings.add(about(member, Finding.warning(code, name + ": " + message)));
+    }
+
+    /** Warns of each rate that is well below the median of its kind. Those that are NaN were not measured. */
+    public void compare(String code, String unit, List<Rate> rates) {
+        List<Rate> known =
+                rates.stream().filter(rate -> Double.isFinite(rate.value())).toList();
+        Function<List<Rate>, Double> median =
+                peers -> Figures.median(peers.stream().mapToDouble(Rate::value).toArray());
+        Map<String, Double> usual = known.stream()
+                .collect(Collectors.groupingBy(Rate::kind, Collectors.collectingAndThen(Collectors.toList(), median)));
+        for (Rate rate : known) {
+            double peers = usual.getOrDefault(rate.kind(), 0.0);
+            if (rate.value() < slow * peers) {
+                warn(
+                        rate.member(),
+                        code,
+                        rate.subject() + " reaches " + Figures.text(rate.value()) + " " + unit + ", where its peers ("
+                                + rate.kind() + ") reach " + Figures.text(peers) + ".");
+            }
+        }
+    }
+
+    /** @param summary the message if all was right */
+    public Outcome outcome(String summary, Figures figures) {
+        String message = failures.isEmpty()
+                ? summary
+                : failures.getFirst() + (failures.size() > 1 ? " (and " + (failures.size() - 1) + " more)" : "");
+        return new Outcome(
+                new CheckResult(name, failures.isEmpty(), message, List.copyOf(verdicts.values()), figures.toMap()),
+                findings);
+    }
+
+    private static CheckResult.Verdict verdict(Member member, @Nullable String evidence) {
+        return new CheckResult.Verdict(
+                member.gpu().uuid().text(), evidence == null, member.node(), member.rank(), evidence);
+    }
+
+    private static Finding about(Member member, Finding finding) {
+        return finding.onNode(member.node()).onGpu(member.gpu().uuid().text()).onRank(member.rank());
+    }
+}

@@ -1,0 +1,127 @@
+package io.gpuplace.check.allreduce;
+
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+
+import io.gpuplace.base.Line;
+import io.gpuplace.base.Text;
+import io.gpuplace.check.Figures;
+import io.gpuplace.check.LibraryCalls;
+import io.gpuplace.check.Noise;
+import io.gpuplace.check.Precision;
+import io.gpuplace.check.Share;
+import io.gpuplace.check.Tally;
+import io.gpuplace.check.Team;
+import io.gpuplace.check.Verifier;
+import io.gpuplace.gpu.Device;
+import io.gpuplace.gpu.WorkQueue;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One rank's part in the allreduce check. A wrong number reaches every rank in the end, so the first run, which is not
+ * timed, is checked after each of its steps: that shows where the number went wrong.
+ */
+final class SumTrial {
+    /** The stage of a fault that was seen only in a result. */
+    static final long AT_THE_END = Long.MAX_VALUE;
+
+    private static final long INPUT = -1;
+
+    /** All ones are a NaN, which never passes. */
+    private static final byte POISON = -1;
+
+    private final Team team;
+    private final AllreduceCheck options;
+    private final WorkQueue queue;
+    private final Verifier verifier;
+    private final MemorySegment terms;
+    private final MemorySegment ourSums;
+    private final MemorySegment librarySums;
+    private final MemorySegment ranks;
+    private final MemorySegment ranksOnHost;
+    private final NodeAwareSum ours;
+    private final LibraryCalls library;
+    private long seed;
+    private double worst;
+    private long faultStage = AT_THE_END;
+    private @Nullable String fault;
+
+    /** The seconds that each implementation took. */
+    record Times(double ours, double library) {}
+
+    SumTrial(Team team, Device device, AllreduceCheck options) {
+        this.team = team;
+        this.options = options;
+        long bytes = options.elements() * Float.BYTES;
+        queue = device.newQueue();
+        verifier = new Verifier(device);
+        terms = device.allocate(bytes);
+        ourSums = device.allocate(bytes);
+        librarySums = device.allocate(bytes);
+        ranks = device.allocate((long) team.size() * Integer.BYTES);
+        ranksOnHost = device.allocatePinned(ranks.byteSize());
+        ours = new NodeAwareSum(team, device, terms, ourSums, options.segment());
+        library = LibraryCalls.forSum(team, device, bytes);
+    }
+
+    /** Collective. Sums new inputs both ways, and verifies the results. */
+    Times run(int run) {
+        seed = Noise.at(options.seed(), run);
+        queue.launch(SumKernels.writeInput(terms, seed, team.rank()));
+        queue.fill(ourSums, POISON);
+        queue.fill(librarySums, POISON);
+        queue.finish();
+        Share all = new Share(0, options.elements());
+        if (run == 0) {
+            note(INPUT, check(terms, all, List.of(team.rank())), "in its own input");
+        }
+        double ourSeconds = team.time(() -> ours.run(step -> {
+            if (run == 0) {
+                note(
+                        step.stage(),
+                        check(ourSums, step.received(), step.summed()),
+                        "after " + (step.adds() ? "adding" : "receiving") + " what rank " + step.from() + " sent");
+            }
+        }));
+        double librarySeconds = team.time(() -> library.sumFloats(terms, librarySums));
+
+        List<Integer> everyone = IntStream.range(0, team.size()).boxed().toList();
+        note(AT_THE_END, check(ourSums, all, everyone), "in the node-aware sum");
+        note(AT_THE_END, check(librarySums, all, everyone), "in MPI_Allreduce's sum");
+        note(
+                AT_THE_END,
+                verifier.compare(Precision.SINGLE, ourSums, librarySums, SumKernels.TOLERANCE),
+                "between the two sums");
+        return new Times(ourSeconds, librarySeconds);
+    }
+
+    /** The first fault with its stage, and the greatest error. */
+    Line report() {
+        return new Line("allreduce")
+                .with("fault", fault)
+                .with("stage", faultStage)
+                .with("worst", worst);
+    }
+
+    private Tally check(MemorySegment vector, Share part, List<Integer> summed) {
+        for (int i = 0; i < summed.size(); i++) {
+            ranksOnHost.setAtIndex(JAVA_INT, i, summed.get(i));
+        }
+        queue.copy(ranks, ranksOnHost);
+        queue.finish();
+        MemorySegment listed = ranks.asSlice(0, (long) summed.size() * Integer.BYTES);
+        return verifier.tally(
+                result -> SumKernels.checkSums(NodeAwareSum.part(vector, part), part.start(), seed, listed, result));
+    }
+
+    private void note(long stage, Tally tally, String where) {
+        worst = Math.max(worst, tally.worst());
+        if (!tally.isClean() && (fault == null || stage < faultStage)) {
+            faultStage = stage;
+            fault = Text.count(tally.wrong(), "wrong element") + " " + where + ", the first at index " + tally.first()
+                    + " (relative error up to " + Figures.text(tally.worst()) + ")";
+        }
+    }
+}

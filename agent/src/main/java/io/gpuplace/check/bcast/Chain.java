@@ -1,0 +1,106 @@
+package io.gpuplace.check.bcast;
+
+import io.gpuplace.base.Line;
+import io.gpuplace.base.Text;
+import io.gpuplace.check.Figures;
+import io.gpuplace.check.LibraryCalls;
+import io.gpuplace.check.Noise;
+import io.gpuplace.check.Pattern;
+import io.gpuplace.check.Tally;
+import io.gpuplace.check.Team;
+import io.gpuplace.check.Transport;
+import io.gpuplace.check.Verifier;
+import io.gpuplace.gpu.Device;
+import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Map;
+
+/** One rank's part in the broadcast check. The methods that measure are collective. */
+final class Chain {
+    static final String OURS = "ours";
+    static final String LIBRARY = "library";
+
+    private static final long HOP_BYTES = 64L << 20;
+
+    private final Team team;
+    private final BroadcastCheck options;
+    private final MemorySegment buffer;
+    private final Verifier verifier;
+    private final Transport transport;
+    private final LibraryCalls library;
+    private final Map<String, String> faults = new HashMap<>();
+
+    Chain(Team team, Device device, BroadcastCheck options) {
+        this.team = team;
+        this.options = options;
+        buffer = device.allocate(options.length());
+        verifier = new Verifier(device);
+        transport = new Transport(team, device, Math.min(options.segment(), options.length()));
+        library = LibraryCalls.forBroadcast(team, device, options.length());
+    }
+
+    long segmentBytes() {
+        return transport.segmentBytes();
+    }
+
+    /** The first fault of each implementation. */
+    Line faults() {
+        return new Line("bcast").with(OURS, faults.get(OURS)).with(LIBRARY, faults.get(LIBRARY));
+    }
+
+    double timeOurs() {
+        int previous = team.rank() == 0 ? Transport.NOBODY : team.rank() - 1;
+        int next = team.rank() + 1 == team.size() ? Transport.NOBODY : team.rank() + 1;
+        return time(OURS, () -> transport.relay(buffer, previous, next));
+    }
+
+    double timeLibrary() {
+        return time(LIBRARY, () -> library.broadcast(buffer));
+    }
+
+    /** The median seconds, after a run that warms up. Each run has new bytes, and starts with all bits wrong on the receivers. */
+    private double time(String implementation, Runnable broadcast) {
+        double[] seconds = new double[options.repeats() + 1];
+        for (int run = 0; run < seconds.length; run++) {
+            Pattern pattern = Pattern.of(Noise.at(options.seed() + implementation.hashCode(), run));
+            verifier.write(buffer, team.rank() == 0 ? pattern : pattern.inverse());
+            seconds[run] = team.time(broadcast);
+            Tally tally = verifier.check(buffer, pattern);
+            if (!tally.isClean()) {
+                faults.putIfAbsent(
+                        implementation,
+                        Text.count(tally.wrong(), "wrong byte") + ", the first at offset " + tally.first() + ", in run "
+                                + (run + 1));
+            }
+        }
+        return Figures.median(Arrays.copyOfRange(seconds, 1, seconds.length));
+    }
+
+    /**
+     * The best GB/s from the rank before this one. In a chain the slowest hop sets the pace of all, so hops are timed in
+     * rounds, in which no rank has two, and a node of consecutive ranks has one sender.
+     */
+    double rateOfHopIn() {
+        MemorySegment part = buffer.asSlice(0, Math.min(HOP_BYTES, buffer.byteSize()));
+        int rounds = Math.max(2, team.mostRanksOnANode());
+        int rank = team.rank();
+        double best = Double.POSITIVE_INFINITY;
+        for (int repeat = 0; repeat <= options.repeats(); repeat++) {
+            for (int round = 0; round < rounds; round++) {
+                team.barrier();
+                if (rank % rounds == round && rank + 1 < team.size()) {
+                    // The receiver starts the clock and then says so: were it late, the first segments would be free.
+                    team.transfers().receive(MemorySegment.NULL, rank + 1);
+                    transport.relay(part, Transport.NOBODY, rank + 1);
+                } else if (rank > 0 && (rank - 1) % rounds == round) {
+                    long start = System.nanoTime();
+                    team.transfers().startSend(MemorySegment.NULL, rank - 1).await();
+                    transport.relay(part, rank - 1, Transport.NOBODY);
+                    best = Math.min(best, (System.nanoTime() - start) / 1e9);
+                }
+            }
+        }
+        return Figures.giga((double) part.byteSize(), best);
+    }
+}

@@ -1,0 +1,102 @@
+package io.gpuplace.check.jacobi;
+
+import io.gpuplace.check.Noise;
+import io.gpuplace.check.Precision;
+import io.gpuplace.gpu.Launch;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+
+/** The whole problem, whose first and last columns are fixed and whose rows wrap around; and the kernels of jacobi.cu. */
+record Grid(int width, int height, Precision precision, long seed) {
+    private static final String MODULE = "jacobi";
+    private static final int ROW_ALIGNMENT = 128;
+    private static final int BYTES_PER_THREAD = 16;
+    private static final int ROWS_PER_THREAD = 4;
+
+    long rowBytes() {
+        return Math.ceilDiv((long) width * precision.bytes(), ROW_ALIGNMENT) * ROW_ALIGNMENT;
+    }
+
+    /** The cells of a row, with its padding. */
+    long pitch() {
+        return rowBytes() / precision.bytes();
+    }
+
+    /** Gives the rows, which begin at that row of the grid, their starting values. */
+    Launch start(MemorySegment cells, long firstRow) {
+        long pitch = pitch();
+        long rows = cells.byteSize() / rowBytes();
+        Runnable twin = () -> {
+            for (long y = 0; y < rows; y++) {
+                long row = ((firstRow + y) % height) << Integer.SIZE;
+                for (long x = 0; x < pitch; x++) {
+                    precision.set(cells, y * pitch + x, Noise.floatAt(seed, row | x));
+                }
+            }
+        };
+        return new Launch(
+                MODULE,
+                "start_" + precision.title(),
+                Launch.looping(pitch * rows),
+                twin,
+                cells.address(),
+                pitch,
+                rows,
+                firstRow,
+                height,
+                seed);
+    }
+
+    /**
+     * Writes all rows of {@code to}.
+     *
+     * @param from begins one row above them, and ends one below
+     * @param squares a double to which the squares of the changes are added, or {@code NULL}
+     */
+    Launch sweep(MemorySegment to, MemorySegment from, MemorySegment squares) {
+        long rows = to.byteSize() / rowBytes();
+        long blocks = Math.ceilDiv(rowBytes() / BYTES_PER_THREAD, Launch.BLOCK) * Math.ceilDiv(rows, ROWS_PER_THREAD);
+        Runnable twin = () -> {
+            double sum = sweepOnHost(to, from);
+            if (squares.byteSize() > 0) {
+                squares.set(ValueLayout.JAVA_DOUBLE, 0, squares.get(ValueLayout.JAVA_DOUBLE, 0) + sum);
+            }
+        };
+        return new Launch(
+                MODULE,
+                "sweep_" + precision.title(),
+                blocks * Launch.BLOCK,
+                twin,
+                to.address(),
+                from.address(),
+                pitch(),
+                width,
+                rows,
+                squares.address());
+    }
+
+    /** The same sweep, to the bit, on host memory. Returns the sum of the squares of the changes. */
+    double sweepOnHost(MemorySegment to, MemorySegment from) {
+        double sum = 0;
+        for (long row = 0; row < to.byteSize(); row += rowBytes()) {
+            sum += sweepRow(to.asSlice(row, rowBytes()), from.asSlice(row, 3 * rowBytes()));
+        }
+        return sum;
+    }
+
+    private double sweepRow(MemorySegment to, MemorySegment from) {
+        int pitch = (int) pitch();
+        to.copyFrom(from.asSlice(rowBytes(), rowBytes()));
+        double sum = 0;
+        for (int x = 1; x < width - 1; x++) {
+            long at = (long) pitch + x;
+            double across = precision.add(precision.get(from, at - 1), precision.get(from, at + 1));
+            double along = precision.add(precision.get(from, x), precision.get(from, at + pitch));
+            double mean = 0.25 * precision.add(across, along);
+            double change = mean - precision.get(from, at);
+            precision.set(to, x, mean);
+            sum += change * change;
+        }
+        return sum;
+    }
+}

@@ -1,0 +1,119 @@
+package io.gpuplace.check.jacobi;
+
+import io.gpuplace.base.Line;
+import io.gpuplace.base.Text;
+import io.gpuplace.check.Figures;
+import io.gpuplace.check.Precision;
+import io.gpuplace.check.Share;
+import io.gpuplace.check.Tally;
+import io.gpuplace.check.Team;
+import io.gpuplace.check.Transport;
+import io.gpuplace.check.Verifier;
+import io.gpuplace.gpu.Device;
+import io.gpuplace.gpu.WorkQueue;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.Optional;
+import java.util.stream.LongStream;
+
+/**
+ * One rank's part in the Jacobi check, in one precision. It solves the whole grid alone, which gives its own speed and
+ * the result to expect, and then its share together with the others.
+ */
+final class JacobiTrial {
+    /** A grid whose solving is over in a moment is solved again, up to this often, and the best time counts. */
+    private static final int MOST_TIMINGS = 5;
+
+    private static final double ENOUGH_SECONDS = 0.1;
+
+    private final Team team;
+    private final Grid grid;
+    private final Share share;
+    private final Slab whole;
+    private final Slab part;
+    private final Transport transport;
+    private final Verifier verifier;
+    private final WorkQueue queue;
+    private double normAlone;
+    private double normTogether;
+
+    JacobiTrial(Team team, Device device, Grid grid) {
+        this.team = team;
+        this.grid = grid;
+        share = Share.of(grid.height(), team.size(), team.rank());
+        whole = new Slab(device, grid, new Share(0, grid.height()));
+        part = new Slab(device, grid, share);
+        transport = new Transport(team, device, grid.rowBytes());
+        verifier = new Verifier(device);
+        queue = device.newQueue();
+    }
+
+    /** Collective. */
+    Line run(int iterations) {
+        team.step("jacobi: " + grid.precision().title() + " precision, each rank alone");
+        double alone = team.inTurns(() -> timeAlone(iterations));
+        team.step("jacobi: " + grid.precision().title() + " precision, all ranks together");
+        part.reset();
+        var _ = part.solveTogether(1, team, transport);
+        part.reset();
+        double together = team.time(() -> normTogether = part.solveTogether(iterations, team, transport));
+
+        Tally tally = verifier.compare(
+                grid.precision(), part.result(0, share.length()), whole.result(share.start(), share.length()), 0);
+        String mismatch = tally.isClean()
+                ? null
+                : Text.count(tally.wrong(), "cell") + " unlike a run of one rank, the first in row "
+                        + (share.start() + tally.first() / grid.pitch()) + " (relative error up to "
+                        + Figures.text(tally.worst()) + ")";
+        return new Line("jacobi")
+                .with("rows", share.length())
+                .with("alone", alone)
+                .with("together", together)
+                .with("normAlone", normAlone)
+                .with("norm", normTogether)
+                .with("wrong", tally.wrong())
+                .with("worst", tally.worst())
+                .with("mismatch", mismatch)
+                .with("arithmetic", wrongArithmetic().orElse(null));
+    }
+
+    private double timeAlone(int iterations) {
+        whole.reset();
+        var _ = whole.solveAlone(1);
+        double best = Double.POSITIVE_INFINITY;
+        double spent = 0;
+        for (int timing = 0; timing < MOST_TIMINGS && spent < ENOUGH_SECONDS; timing++) {
+            whole.reset();
+            long start = System.nanoTime();
+            normAlone = whole.solveAlone(iterations);
+            double seconds = (System.nanoTime() - start) / 1e9;
+            best = Math.min(best, seconds);
+            spent += seconds;
+        }
+        return best;
+    }
+
+    /** Two runs on one GPU could be wrong alike, so the host repeats the last sweep for three rows. */
+    private Optional<String> wrongArithmetic() {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment before = arena.allocate(3 * grid.rowBytes(), Double.BYTES);
+            MemorySegment after = arena.allocate(grid.rowBytes(), Double.BYTES);
+            MemorySegment expected = arena.allocate(grid.rowBytes(), Double.BYTES);
+            Precision precision = grid.precision();
+            return LongStream.of(0, share.length() / 2, share.length() - 1)
+                    .filter(row -> {
+                        queue.copy(before, part.before(row - 1, 3));
+                        queue.copy(after, part.result(row, 1));
+                        queue.finish();
+                        var _ = grid.sweepOnHost(expected, before);
+                        // A NaN that came from a neighbour is not this GPU's doing, and its bits may differ.
+                        return LongStream.range(0, grid.width())
+                                .anyMatch(
+                                        x -> Double.compare(precision.get(after, x), precision.get(expected, x)) != 0);
+                    })
+                    .mapToObj(
+                            row -> "row " + (share.start() + row) + " is not what the host makes of the rows before it")
+                    .findFirst();
+        }
+    }
+}

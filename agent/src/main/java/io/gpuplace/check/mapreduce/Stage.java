@@ -1,0 +1,82 @@
+package io.gpuplace.check.mapreduce;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import io.gpuplace.gpu.Launch;
+import java.lang.foreign.MemorySegment;
+import java.util.function.ObjLongConsumer;
+import java.util.stream.LongStream;
+
+/** A kernel whose threads each emit any number of pairs. It is run twice: to count them, and to write them. */
+final class Stage {
+    private final String kernel;
+    private final long threads;
+    private final ObjLongConsumer<Emitter> twin;
+    private final long[] inputs;
+
+    /** @param twin does the work of the thread with that index */
+    Stage(String kernel, long threads, ObjLongConsumer<Emitter> twin, long... inputs) {
+        this.kernel = kernel;
+        this.threads = threads;
+        this.twin = twin;
+        this.inputs = inputs.clone();
+    }
+
+    long threads() {
+        return threads;
+    }
+
+    /** Writes the counts if the output is {@link Pairs#NONE}, and otherwise takes them for offsets. */
+    Launch launch(MemorySegment counts, Pairs output) {
+        Runnable allThreads = () -> {
+            Emitter emitter = new Emitter(output);
+            for (long thread = 0; thread < threads; thread++) {
+                emitter.position = emitter.writes ? counts.getAtIndex(JAVA_LONG, thread) : 0;
+                twin.accept(emitter, thread);
+                if (!emitter.writes) {
+                    counts.setAtIndex(JAVA_LONG, thread, emitter.position);
+                }
+            }
+        };
+        LongStream common = LongStream.of(
+                counts.address(), output.index().address(), output.heap().address(), threads);
+        return new Launch(
+                PairKernels.MODULE,
+                kernel,
+                threads,
+                allThreads,
+                LongStream.concat(common, LongStream.of(inputs)).toArray());
+    }
+
+    /** The twin of mapreduce.cu's. Its position has pairs in the high half and bytes in the low. */
+    static final class Emitter {
+        private final Pairs output;
+        private final boolean writes;
+        private long position;
+
+        private Emitter(Pairs output) {
+            this.output = output;
+            writes = output.index().address() != 0;
+        }
+
+        void emit(MemorySegment key, MemorySegment value) {
+            if (writes) {
+                long start = Integer.toUnsignedLong((int) position);
+                output.set(position >>> Integer.SIZE, start, key.byteSize(), value.byteSize());
+                MemorySegment.copy(key, 0, output.heap(), start, key.byteSize());
+                MemorySegment.copy(value, 0, output.heap(), start + key.byteSize(), value.byteSize());
+            }
+            position += (1L << Integer.SIZE) + key.byteSize() + value.byteSize();
+        }
+
+        void emitNumber(MemorySegment key, long number) {
+            MemorySegment value = MemorySegment.ofArray(
+                    new byte[Math.ceilDiv(Long.SIZE - Long.numberOfLeadingZeros(number), Byte.SIZE)]);
+            for (int i = 0; i < value.byteSize(); i++) {
+                value.set(JAVA_BYTE, i, (byte) (number >>> (Byte.SIZE * i)));
+            }
+            emit(key, value);
+        }
+    }
+}

@@ -1,0 +1,142 @@
+package io.gpuplace.cli.check;
+
+import io.gpuplace.api.Json;
+import io.gpuplace.api.Placement;
+import io.gpuplace.assign.Agreement;
+import io.gpuplace.assign.PlacedRank;
+import io.gpuplace.base.ExitStatus;
+import io.gpuplace.base.Refusal;
+import io.gpuplace.base.Text;
+import io.gpuplace.check.Outcome;
+import io.gpuplace.check.Team;
+import io.gpuplace.check.Workload;
+import io.gpuplace.cli.SettingSet;
+import io.gpuplace.cli.SettingsCommand;
+import io.gpuplace.cli.output.Console;
+import io.gpuplace.mpi.Messages;
+import io.gpuplace.node.Publisher;
+import io.gpuplace.settings.Durations;
+import io.gpuplace.settings.Settings;
+import io.gpuplace.wiring.MpiJob;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "check",
+        description = "Tests a placement with five workloads, and names the GPU or link that is wrong or slow.",
+        footer = {
+            "",
+            "Examples:",
+            "  mpirun -np 8 gpuplace check",
+            "  mpirun -np 8 gpuplace check bcast --length 3G --segment 1M",
+            "  gpuplace check memory --gpus-per-rank all"
+        })
+final class CheckCommand extends SettingsCommand {
+    @Mixin
+    private WorkloadOptions options = new WorkloadOptions();
+
+    @Option(
+            names = "--transport",
+            paramLabel = "auto|direct|staged",
+            description = "Give MPI device memory, or go through pinned buffers (auto: direct if MPI is CUDA-aware).")
+    private String transport = "auto";
+
+    @Option(names = "--seed", paramLabel = "N", description = "Repeat the inputs of an earlier run.")
+    private @Nullable Long seed;
+
+    @Option(names = "--timeout", paramLabel = "DURATION", description = "End the whole run after this long (5m).")
+    private String timeout = "5m";
+
+    @Option(names = "--progress", description = "Show progress, also where no terminal can be seen, as under srun.")
+    private boolean progress;
+
+    @Option(names = "--json", description = "Print JSON.")
+    private boolean json;
+
+    CheckCommand() {
+        super(SettingSet.MAP);
+    }
+
+    @Override
+    protected int run(Settings settings) {
+        Duration limit = Durations.parse(timeout)
+                .filter(Duration::isPositive)
+                .orElseThrow(() -> Refusal.badInput("--timeout must be " + Durations.EXPECTED + "."));
+        if (!List.of("auto", "direct", "staged").contains(transport)) {
+            throw Refusal.badInput("--transport is " + Text.quote(transport) + ", but must be auto, direct or staged.");
+        }
+        try (Watchdog watchdog = Watchdog.start(limit, timeout)) {
+            options.validate();
+            MpiJob job = MpiJob.joinOrStandAlone(settings);
+            watchdog.joined(job.world().rank());
+            try {
+                return leave(job, placeAndCheck(job, watchdog));
+            } catch (Agreement.Failure agreed) {
+                if (job.world().rank() == 0) {
+                    Console.complain(agreed.getMessage());
+                }
+                return leave(job, agreed.status());
+            } catch (Refusal own) {
+                Console.complain(watchdog.whereabouts() + ": " + own.getMessage());
+                return abort(job, own.status());
+            } catch (RuntimeException | OutOfMemoryError unforeseen) {
+                Console.complain(watchdog.whereabouts() + " can't go on.");
+                Console.complainOfBug(unforeseen);
+                return abort(job, ExitStatus.FAILED);
+            }
+        }
+    }
+
+    private static int leave(MpiJob job, ExitStatus status) {
+        // The launcher kills the rest when the first rank exits with a failure, and rank 0 may still be reporting.
+        job.world().barrier();
+        job.close();
+        return status.code();
+    }
+
+    /** For a failure that the other ranks don't know of, and so would wait on. */
+    private static int abort(MpiJob job, ExitStatus status) {
+        job.mpi().abort(status.code());
+        return status.code();
+    }
+
+    private ExitStatus placeAndCheck(MpiJob job, Watchdog watchdog) {
+        try (PlacedRank rank = job.assign()) {
+            watchdog.placed(rank);
+            rank.freeProofArray();
+            Team team = Teams.form(rank, transport, watchdog::step);
+            long commonSeed = Long.parseLong(Messages.broadcast(
+                    job.world(),
+                    Long.toString(seed == null ? ThreadLocalRandom.current().nextInt(Integer.MAX_VALUE) : seed),
+                    0));
+            List<Workload> workloads = options.workloads(team.seat().simulated(), team.isDirect(), commonSeed);
+            Teams.requireAlike(job.world(), workloads);
+
+            List<Outcome> outcomes;
+            try (ProgressLine _ = ProgressLine.start(
+                    team.rank() == 0 && (progress || ProgressLine.seesTerminal(rank)), watchdog::step)) {
+                outcomes =
+                        workloads.stream().map(workload -> workload.run(team)).toList();
+            }
+            watchdog.step("reporting");
+            rank.gather().map(Publisher::ended).ifPresent(map -> {
+                CheckReport report =
+                        CheckReport.of(map, outcomes, team.isDirect(), job.mpi().description(), commonSeed);
+                Console.print(json ? Json.writeIndented(report) : CheckText.of(report));
+                Placement checked = map.toBuilder()
+                        .checks(report.checks())
+                        .findings(report.findings())
+                        .build();
+                Publisher.of(job.settings(), Console::warn).ifPresent(publisher -> publisher.send(checked));
+            });
+            return outcomes.stream().allMatch(outcome -> outcome.result().passed())
+                    ? ExitStatus.DONE
+                    : ExitStatus.FAILED;
+        }
+    }
+}

@@ -1,0 +1,80 @@
+package io.gpuplace.cli.check;
+
+import io.gpuplace.assign.PlacedRank;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+
+/** One line on standard error that says what a long run is doing, and is erased at its end. */
+final class ProgressLine implements AutoCloseable {
+    private static final long PERIOD_MILLIS = 500;
+    private static final String ERASE = "\r\033[K";
+
+    private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
+    private final long start = System.nanoTime();
+    private volatile boolean drawn;
+
+    private ProgressLine() {}
+
+    static ProgressLine start(boolean wanted, Supplier<String> step) {
+        ProgressLine line = new ProgressLine();
+        if (wanted) {
+            var _ = line.timer.scheduleAtFixedRate(
+                    () -> line.draw(step.get()), PERIOD_MILLIS, PERIOD_MILLIS, TimeUnit.MILLISECONDS);
+        }
+        return line;
+    }
+
+    /** A launcher gives its ranks pipes, and passes on what they write, so its own standard error counts too. */
+    static boolean seesTerminal(PlacedRank rank) {
+        return !"dumb".equals(rank.applicant().settings().environment().get("TERM"))
+                && (writesToTerminal("self")
+                        || (rank.applicant().rank().launcher().isMpirun()
+                                && rank
+                                        .applicant()
+                                        .node()
+                                        .proc()
+                                        .ancestors((int) ProcessHandle.current().pid())
+                                        .stream()
+                                        .filter(ancestor -> isLauncher(rank, ancestor.pid()))
+                                        .anyMatch(launcher -> writesToTerminal(Integer.toString(launcher.pid())))));
+    }
+
+    private static boolean isLauncher(PlacedRank rank, int pid) {
+        return rank.applicant()
+                .node()
+                .proc()
+                .command(pid)
+                .filter(name -> name.matches("(mpirun|mpiexec|orterun|prterun).*"))
+                .isPresent();
+    }
+
+    private static boolean writesToTerminal(String process) {
+        try {
+            String target =
+                    Files.readSymbolicLink(Path.of("/proc", process, "fd/2")).toString();
+            return target.startsWith("/dev/pts/") || target.startsWith("/dev/tty");
+        } catch (IOException _) {
+            return false;
+        }
+    }
+
+    private void draw(String step) {
+        drawn = true;
+        // The cursor goes back to the margin, so that a message from any rank starts there.
+        System.err.print(ERASE + Duration.ofNanos(System.nanoTime() - start).toSeconds() + " s  " + step + "\r");
+    }
+
+    @Override
+    public void close() {
+        timer.close();
+        if (drawn) {
+            System.err.print(ERASE);
+        }
+    }
+}

@@ -1,0 +1,80 @@
+package io.gpuplace.cli.check;
+
+import io.gpuplace.assign.Agreement;
+import io.gpuplace.assign.PlacedRank;
+import io.gpuplace.base.Refusal;
+import io.gpuplace.check.Seat;
+import io.gpuplace.check.Team;
+import io.gpuplace.check.Workload;
+import io.gpuplace.mpi.Communicator;
+import io.gpuplace.mpi.Messages;
+import io.gpuplace.node.Node;
+import io.gpuplace.plan.Slot;
+import io.gpuplace.topology.Gpu;
+import io.gpuplace.topology.Vendor;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Consumer;
+
+/** Makes a team of placed ranks. Each method is collective, and refuses on all ranks alike. */
+final class Teams {
+    private Teams() {}
+
+    /** @param transport auto, direct or staged */
+    static Team form(PlacedRank rank, String transport, Consumer<String> steps) {
+        Communicator world = rank.world();
+        Seat seat = new Agreement(world).on(() -> seat(rank));
+        boolean aware = world.transfers().takesDeviceMemory();
+        boolean direct = new Agreement(world).on(() -> {
+            // Simulated memory is host memory, which any MPI takes.
+            if (transport.equals("direct") && !aware && !seat.simulated() && world.size() > 1) {
+                throw Refusal.missing(
+                        "--transport direct needs a CUDA-aware MPI, and this one does not say that it is. "
+                                + "Pass --transport staged, or turn that on (in Open MPI, --mca opal_cuda_support 1).");
+            }
+            return transport.equals("direct") || (transport.equals("auto") && aware);
+        });
+        return new Team(
+                world,
+                seat,
+                Arrays.stream(Messages.allgather(world, direct ? 1 : 0)).allMatch(vote -> vote == 1),
+                steps);
+    }
+
+    private static Seat seat(PlacedRank rank) {
+        Node node = rank.applicant().node();
+        Slot slot = rank.slot();
+        Gpu own = slot.gpus().getFirst();
+        if (rank.bound().isEmpty()) {
+            throw Refusal.missing(rank.node() + ": checks are not available "
+                    + (own.vendor() == Vendor.AMD
+                            ? "on AMD GPUs, since their kernels are CUDA's."
+                            : "here: they need JCuda's native library, which exists for x86-64 only.")
+                    + " 'gpuplace map' and 'gpuplace run' work.");
+        }
+        return new Seat(
+                rank.node(),
+                slot.gpus(),
+                slot.numa().isEmpty() ? -1 : slot.numa().getFirst(),
+                node.isSimulated(),
+                node.binder(),
+                uuid -> node.gpus().stream()
+                        .filter(gpu -> gpu.uuid().text().equals(uuid))
+                        .mapToLong(gpu -> node.machine().linkSpeed(own, gpu))
+                        .findFirst()
+                        .orElse(0));
+    }
+
+    /** Ranks with other sizes or other workloads would wait for each other until the time ran out. */
+    static void requireAlike(Communicator world, List<Workload> workloads) {
+        String own = workloads.toString();
+        String first = Messages.broadcast(world, own, 0);
+        var _ = new Agreement(world).on(() -> {
+            if (!own.equals(first)) {
+                throw Refusal.badInput(
+                        "the ranks were given different checks or sizes, or only some are simulated. Start all alike.");
+            }
+            return own;
+        });
+    }
+}

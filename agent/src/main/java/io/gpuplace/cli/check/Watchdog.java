@@ -1,0 +1,119 @@
+package io.gpuplace.cli.check;
+
+import io.gpuplace.assign.PlacedRank;
+import io.gpuplace.base.ExitStatus;
+import io.gpuplace.base.Line;
+import io.gpuplace.cli.output.Console;
+import io.gpuplace.linux.Proc;
+import io.gpuplace.linux.ProcessId;
+import io.gpuplace.mpi.Messages;
+import io.gpuplace.mpi.Mpi;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * Ends this rank when the time is up, whatever call it is stuck in; the launcher then ends the others. Ranks can't confer
+ * by then, so those that know most speak first: one that is not waiting in MPI, or one that sees a neighbour stopped.
+ */
+final class Watchdog implements AutoCloseable {
+    private static final Duration TURN = Duration.ofMillis(400);
+
+    private final Thread watched = Thread.currentThread();
+    private final Thread thread;
+    private volatile String who = "this rank";
+    private volatile String step = "starting MPI";
+    private volatile boolean first;
+    private volatile List<Line> neighbours = List.of();
+
+    private Watchdog(Duration limit, String limitText) {
+        thread = Thread.ofPlatform().daemon().name("watchdog").unstarted(() -> {
+            try {
+                Thread.sleep(limit);
+                expire(limitText);
+            } catch (InterruptedException _) {
+                // The run ended in time.
+            }
+        });
+    }
+
+    /** Watches the calling thread. */
+    static Watchdog start(Duration limit, String limitText) {
+        Watchdog watchdog = new Watchdog(limit, limitText);
+        watchdog.thread.start();
+        return watchdog;
+    }
+
+    void joined(int rank) {
+        who = "rank " + rank;
+        first = rank == 0;
+        step = "placing the ranks";
+    }
+
+    /** Collective. */
+    void placed(PlacedRank rank) {
+        who = "rank " + rank.world().rank() + " on " + rank.node() + ", "
+                + rank.slot().gpus().getFirst().label();
+        ProcessId self = Proc.LIVE.self();
+        String place = Proc.LIVE.bootId() + Proc.LIVE.pidNamespace(self.pid());
+        neighbours = Messages.allgather(
+                        rank.world(),
+                        new Line("rank")
+                                .with("who", who)
+                                .with("place", place)
+                                .with("pid", self.pid())
+                                .toString())
+                .stream()
+                .map(Line::parse)
+                .filter(line -> line.text("place").equals(place))
+                .toList();
+    }
+
+    void step(String doing) {
+        step = doing;
+    }
+
+    String step() {
+        return step;
+    }
+
+    /** This rank, and what it is doing. */
+    String whereabouts() {
+        return who + " (" + step + ")";
+    }
+
+    private void expire(String limit) throws InterruptedException {
+        Optional<String> stopped =
+                neighbours.stream().flatMap(line -> trouble(line).stream()).findFirst();
+        boolean waiting = Arrays.stream(watched.getStackTrace())
+                .anyMatch(frame -> frame.getClassName().startsWith(Mpi.class.getPackageName() + "."));
+        if (waiting) {
+            Thread.sleep(TURN.multipliedBy((stopped.isPresent() ? 0 : 1) + (first ? 0 : 1)));
+        }
+        Console.complain("the check did not end within --timeout " + limit + ": "
+                + stopped.map(cause -> cause + ", and ").orElse("")
+                + whereabouts()
+                + (waiting
+                        ? " was waiting for other ranks."
+                        : " was still at work: it is stuck, or needs a longer --timeout."));
+        // Exiting in the usual way would run the driver's and MPI's own clean-up, which may be what is stuck.
+        Runtime.getRuntime().halt(ExitStatus.FAILED.code());
+    }
+
+    private static Optional<String> trouble(Line neighbour) {
+        String state = Proc.read(Path.of("/proc", neighbour.text("pid"), "stat"))
+                .map(stat -> stat.substring(stat.lastIndexOf(')') + 1).strip())
+                .orElse("Z");
+        if (state.startsWith("T") || state.startsWith("t")) {
+            return Optional.of(neighbour.text("who") + " has been stopped");
+        }
+        return state.startsWith("Z") ? Optional.of(neighbour.text("who") + " has died") : Optional.empty();
+    }
+
+    @Override
+    public void close() {
+        thread.interrupt();
+    }
+}

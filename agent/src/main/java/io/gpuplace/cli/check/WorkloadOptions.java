@@ -1,0 +1,168 @@
+package io.gpuplace.cli.check;
+
+import io.gpuplace.base.Refusal;
+import io.gpuplace.base.Text;
+import io.gpuplace.check.Precision;
+import io.gpuplace.check.Workload;
+import io.gpuplace.check.allreduce.AllreduceCheck;
+import io.gpuplace.check.bcast.BroadcastCheck;
+import io.gpuplace.check.jacobi.JacobiCheck;
+import io.gpuplace.check.mapreduce.MapReduceCheck;
+import io.gpuplace.check.memory.MemoryCheck;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** Which workloads to run, and how large. Where the help gives two defaults, the second is for simulated GPUs. */
+final class WorkloadOptions {
+    private static final List<String> NAMES = List.of("memory", "bcast", "allreduce", "jacobi", "mapreduce");
+    private static final long LARGEST_SIZE = 1L << 42;
+    private static final int MOST_REPEATS = 1_000_000;
+
+    @Parameters(paramLabel = "CHECK", description = "Any of memory, bcast, allreduce, jacobi and mapreduce (all five).")
+    private List<String> names = new ArrayList<>();
+
+    @Option(
+            names = "--memory",
+            paramLabel = "PERCENT",
+            description = "memory: the share of free memory to test (90%%).")
+    private String memory = "90";
+
+    @Option(names = "--length", paramLabel = "SIZE", description = "bcast: the buffer's size (256M; simulated 4M).")
+    private @Nullable String length;
+
+    @Option(
+            names = "--segment",
+            paramLabel = "SIZE",
+            description = "The size of a pipelined message (2M staged, 16M direct; simulated 256K).")
+    private @Nullable String segment;
+
+    @Option(
+            names = "--elements",
+            paramLabel = "N",
+            description = "allreduce: the floats to sum, up to 2^28 (2^26; simulated 2^18).")
+    private @Nullable String elements;
+
+    @Option(
+            names = "--grid",
+            paramLabel = "N|WxH",
+            description = "jacobi: the cells across and down (8192; simulated 384).")
+    private @Nullable String grid;
+
+    @Option(names = "--iterations", paramLabel = "N", description = "jacobi: the sweeps (100; simulated 20).")
+    private @Nullable String iterations;
+
+    @Option(
+            names = "--precision",
+            paramLabel = "single|double|both",
+            description = "jacobi: the kind of number (both).")
+    private String precision = "both";
+
+    @Option(
+            names = "--input",
+            paramLabel = "FILE",
+            description = "mapreduce: count this file's words, not generated text.")
+    private @Nullable Path input;
+
+    @Option(
+            names = "--text",
+            paramLabel = "SIZE",
+            description = "mapreduce: the text to generate for each rank (128M; simulated 512K).")
+    private @Nullable String text;
+
+    @Option(
+            names = "--chunk",
+            paramLabel = "SIZE",
+            description = "mapreduce: the most text on a GPU at once (32M; simulated 128K).")
+    private @Nullable String chunk;
+
+    @Option(names = "--repeats", paramLabel = "N", description = "The timed runs of each copy, broadcast and sum (5).")
+    private String repeats = "5";
+
+    /**
+     * The chosen workloads, in order.
+     *
+     * @throws Refusal if any option is malformed, also one of a workload that was not chosen
+     */
+    List<Workload> workloads(boolean simulated, boolean direct, long seed) {
+        int runs = (int) Amounts.count("--repeats", repeats, MOST_REPEATS);
+        long segmentBytes =
+                Amounts.size("--segment", or(segment, simulated ? "256K" : direct ? "16M" : "2M"), LARGEST_SIZE);
+        List<Workload> all = List.of(
+                new MemoryCheck((int) Amounts.count("--memory", memory.replaceFirst("%$", ""), 100), runs, seed),
+                new BroadcastCheck(
+                        Amounts.size("--length", or(length, simulated ? "4M" : "256M"), LARGEST_SIZE),
+                        segmentBytes,
+                        runs,
+                        seed),
+                new AllreduceCheck(
+                        Amounts.count(
+                                "--elements", or(elements, simulated ? "2^18" : "2^26"), AllreduceCheck.MOST_ELEMENTS),
+                        segmentBytes,
+                        runs,
+                        seed),
+                jacobi(simulated, seed),
+                new MapReduceCheck(
+                        input,
+                        Amounts.size("--text", or(text, simulated ? "512K" : "128M"), LARGEST_SIZE),
+                        Amounts.size("--chunk", or(chunk, simulated ? "128K" : "32M"), MapReduceCheck.LARGEST_CHUNK),
+                        segmentBytes,
+                        seed));
+        return names.isEmpty()
+                ? all
+                : names.stream().distinct().map(name -> all.get(indexOf(name))).toList();
+    }
+
+    /** Refuses what is wrong with the options or the input, before any rank has been placed. */
+    void validate() {
+        var _ = workloads(false, false, 0);
+        if (input != null) {
+            if (text != null) {
+                throw Refusal.badInput("--text sizes generated text, so it can't go with --input.");
+            }
+            MapReduceCheck.requireReadable(input);
+        }
+    }
+
+    private JacobiCheck jacobi(boolean simulated, long seed) {
+        String[] sides =
+                or(grid, simulated ? "384" : "8192").toLowerCase(Locale.ROOT).split("x", 2);
+        List<Precision> precisions = switch (precision) {
+            case "single" -> List.of(Precision.SINGLE);
+            case "double" -> List.of(Precision.DOUBLE);
+            case "both" -> List.of(Precision.values());
+            default ->
+                throw Refusal.badInput(
+                        "--precision is " + Text.quote(precision) + ", but must be single, double or both.");
+        };
+        int width = (int) Amounts.count("a side of --grid", sides[0], JacobiCheck.LONGEST_SIDE);
+        if (width < 3) {
+            throw Refusal.badInput("--grid must be at least 3 cells wide, since its first and last columns are fixed.");
+        }
+        return new JacobiCheck(
+                width,
+                (int) Amounts.count("a side of --grid", sides[sides.length - 1], JacobiCheck.LONGEST_SIDE),
+                (int) Amounts.count("--iterations", or(iterations, simulated ? "20" : "100"), MOST_REPEATS),
+                precisions,
+                seed);
+    }
+
+    private static int indexOf(String name) {
+        if (!NAMES.contains(name)) {
+            throw Refusal.badInput("there is no check " + Text.quote(name) + ". "
+                    + Text.closest(name, NAMES)
+                            .map(meant -> "Did you mean " + meant + "?")
+                            .orElse("Choose from " + String.join(", ", NAMES) + "."));
+        }
+        return NAMES.indexOf(name);
+    }
+
+    private static String or(@Nullable String given, String otherwise) {
+        return Objects.requireNonNullElse(given, otherwise);
+    }
+}
