@@ -29,6 +29,8 @@ final class BenchService implements AutoCloseable {
         options = storage.fresh(folder);
         String more = Objects.requireNonNullElse(System.getenv("GPUPLACE_COORDINATOR_OPTS"), "");
         service = new ServiceProcess(Path.of("."), options, "-Xmx1g " + more, Map.of("GPUPLACE_SECRET", SECRET));
+        // Also after Ctrl-C.
+        Runtime.getRuntime().addShutdownHook(new Thread(this::close));
     }
 
     static int misses() {

@@ -15,7 +15,6 @@ import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Arrays;
-import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -29,14 +28,15 @@ import java.util.function.DoubleSupplier;
 import java.util.function.IntFunction;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import java.util.zip.GZIPInputStream;
 
-/** What {@code scripts/bench coordinator} runs. Arguments: the databases, the parts, and the seconds to hold the fleet. */
+/** What {@code scripts/bench coordinator} runs. Arguments: the databases, the parts, the seconds to hold the fleet, and the jobs in the long history. */
 final class Benchmark {
     private static final int LOOKUPS_PER_SECOND = 200;
     private static final int LOOKUP_THREADS = 4;
+    private static final int QUERIES = 1500;
     private static final int FEW_JOBS = 20_000;
-    private static final int MANY_JOBS = 1_000_000;
 
     private final BenchService service;
 
@@ -49,13 +49,14 @@ final class Benchmark {
     public static void main(String[] arguments) throws Exception {
         for (String database : arguments[0].split(" ", -1)) {
             for (String part : arguments[1].split(" ", -1)) {
-                try (var service = new BenchService(Storage.valueOf(database.toUpperCase(Locale.ROOT)))) {
+                Storage storage = Storage.valueOf(database.toUpperCase(Locale.ROOT));
+                try (var service = new BenchService(storage)) {
                     var benchmark = new Benchmark(service);
                     switch (part) {
                         case "fleet" -> benchmark.fleet(Duration.ofSeconds(Long.parseLong(arguments[2])));
                         case "lookups" -> benchmark.lookups();
                         case "job" -> benchmark.largeJob();
-                        case "history" -> benchmark.history();
+                        case "history" -> benchmark.history(storage, Integer.parseInt(arguments[3]));
                         default -> throw new IllegalArgumentException("there is no part '" + part + "'");
                     }
                 }
@@ -74,7 +75,7 @@ final class Benchmark {
             grow(fleet, 4000);
             grow(fleet, 10_000);
             lookUp(fleet, Duration.ofSeconds(5));
-            service.note("reports refused while the fleet joined", String.valueOf(fleet.refused.getAndSet(0)));
+            service.note("late or refused while the fleet joined", String.valueOf(fleet.refused.getAndSet(0)));
             fleet.accepted.set(0);
             double[] millis = lookUp(fleet, hold);
             service.judge(
@@ -247,78 +248,79 @@ final class Benchmark {
                 median(read) <= 1);
     }
 
-    private void history() throws Exception {
+    /** Two services are asked in turn, so that whatever else the machine does slows both alike. */
+    private void history(Storage storage, int jobs) throws Exception {
+        try (var baseline = new BenchService(storage);
+                var few = new BenchConnection(baseline.address());
+                var many = new BenchConnection(service.address())) {
+            new Benchmark(baseline).fill(FEW_JOBS);
+            fill(jobs);
+            Map<String, IntFunction<String>> queries = new LinkedHashMap<>();
+            queries.put("a look-up", job -> "/api/v1/jobs/" + job + "/ranks/0");
+            queries.put("a page", job -> "/api/v1/jobs?limit=50&cursor=" + (1050 + job));
+            queries.put("a user's page", job -> "/api/v1/jobs?limit=50&state=finished&user=user" + job % 100);
+            queries.put("a node's page", job -> "/api/v1/jobs?limit=50&node=node" + job % 100);
+            queries.forEach((name, query) -> {
+                double[] small = new double[QUERIES];
+                double[] large = new double[QUERIES];
+                for (int i = 0; i < QUERIES; i++) {
+                    // No job is asked for twice, so that every look-up goes to the database.
+                    small[i] = millis(few, query.apply(1 + i * 7919 % FEW_JOBS));
+                    large[i] = millis(many, query.apply(1 + i * 7919 % jobs));
+                }
+                double before = median(Arrays.copyOfRange(small, QUERIES / 2, QUERIES));
+                double after = median(Arrays.copyOfRange(large, QUERIES / 2, QUERIES));
+                service.judge(
+                        String.format(Locale.ROOT, "20,000 to %,d jobs: %s", jobs, name),
+                        "%.3f to %.3f ms, %.2f times".formatted(before, after, after / before),
+                        "1.5",
+                        after <= 1.5 * before);
+            });
+        }
+    }
+
+    /** Adds finished jobs of one rank with SQL: a million through the API would take longer than all the rest. */
+    private void fill(int last) throws IOException {
         upload(
                 "/api/v1/jobs/model",
                 Placement.builder(1)
                         .state(Placement.FINISHED)
                         .ranks(List.of(BenchFleet.rank(0, 0).build()))
                         .build());
-        copyModel(1, FEW_JOBS);
-        Map<String, IntFunction<String>> queries = new LinkedHashMap<>();
-        queries.put("a look-up", job -> "/api/v1/jobs/" + job + "/ranks/0");
-        queries.put("a page", job -> "/api/v1/jobs?limit=50&cursor=" + (1000 + job));
-        queries.put("a user's page", job -> "/api/v1/jobs?limit=50&state=finished&user=user" + job % 100);
-        queries.put("a node's page", job -> "/api/v1/jobs?limit=50&node=node" + job % 100);
-        // No job is asked for twice, so that every look-up goes to the database.
-        queries.values().forEach(query -> medianMillis(query, 2000, 1, 8000));
-        List<Double> few = queries.values().stream()
-                .map(query -> medianMillis(query, 12_000, 4, 1500))
-                .toList();
-        copyModel(FEW_JOBS + 1, MANY_JOBS);
-        Iterator<Double> before = few.iterator();
-        queries.forEach((name, query) -> {
-            double small = before.next();
-            double large = medianMillis(query, FEW_JOBS + 1, 653, 1500);
-            service.judge(
-                    "20,000 to 1,000,000 jobs: " + name,
-                    "%.3f to %.3f ms, %.2f times".formatted(small, large, large / small),
-                    "1.5",
-                    large <= 1.5 * small);
-        });
-    }
-
-    /** Adds finished jobs of one rank with SQL: a million through the API would take longer than all the rest. */
-    private void copyModel(int first, int last) throws SQLException {
         boolean sqlite = service.options.getFirst().equals("--data");
         String url = sqlite
                 ? "jdbc:sqlite:"
                         + Path.of(service.options.getLast(), "gpuplace.db").toUri()
                 : service.options.getLast();
-        String numbers = "with recursive numbers(n) as (select " + first
-                + " union all select n + 1 from numbers where n < " + last + ") insert into ";
-        String model = " from numbers, %s where %s = (select pk from jobs where id = 'model')";
+        String insert = "with recursive numbers(n) as (select 1 union all select n + 1 from numbers where n < " + last
+                + ")" + " insert into %1$s select 1000 + n, %2$s from numbers, (select * from %1$s limit 1) model";
+        Stream<String> inserts = Stream.of(
+                insert.formatted(
+                        "jobs",
+                        "cast(n as text), 1, launch, launcher, 'user' || (n % 100), size, 0, state, started_at, ended_at,"
+                                + " nodes, widest, 1000000000 + n, updated_at, checks"),
+                insert.formatted("parts", "'node' || (n % 100), state, ranks, 0, 1, ended_at, updated_at"),
+                insert.formatted("ranks", "0, 'node' || (n % 100), 0, doc"),
+                insert.formatted("rank_gpus", "0, gpu"));
+        (sqlite ? inserts : inserts.parallel()).forEach(statement -> execute(url, statement));
+        // The upkeep that would have kept pace with jobs that came over weeks.
+        execute(url, sqlite ? "pragma wal_checkpoint(truncate)" : "analyze");
+    }
+
+    private static void execute(String url, String sql) {
         try (Connection connection = DriverManager.getConnection(url);
                 var statement = connection.createStatement()) {
-            if (sqlite) {
-                statement.execute("pragma cache_size = -200000");
-            }
-            statement.execute(numbers
-                    + "jobs select 1000 + n, cast(n as text), 1, launch, launcher, 'user' || (n % 100), size, 0, state, started_at, ended_at,"
-                    + " nodes, widest, 1000000000 + n, updated_at, checks" + model.formatted("jobs", "pk"));
-            statement.execute(
-                    numbers + "parts select 1000 + n, 'node' || (n % 100), state, ranks, 0, 1, ended_at, updated_at"
-                            + model.formatted("parts", "job"));
-            statement.execute(numbers + "ranks select 1000 + n, 0, 'node' || (n % 100), 0, doc"
-                    + model.formatted("ranks", "job"));
-            statement.execute(numbers + "rank_gpus select 1000 + n, 0, gpu" + model.formatted("rank_gpus", "job"));
-            // The upkeep that would have kept pace with jobs that came over weeks.
-            statement.execute(sqlite ? "pragma wal_checkpoint(truncate)" : "vacuum analyze");
+            statement.execute(url.startsWith("jdbc:sqlite") ? "pragma cache_size = -200000" : "set jit = off");
+            statement.execute(sql);
+        } catch (SQLException e) {
+            throw new AssertionError(sql, e);
         }
     }
 
-    private double medianMillis(IntFunction<String> query, int first, int stride, int count) {
-        try (var connection = new BenchConnection(service.address())) {
-            return median(IntStream.range(0, count)
-                    .mapToDouble(i -> {
-                        long start = System.nanoTime();
-                        require(
-                                connection.get(query.apply(first + i * stride), BenchService.TOKEN) == 200,
-                                "a query failed");
-                        return (System.nanoTime() - start) / 1e6;
-                    })
-                    .toArray());
-        }
+    private static double millis(BenchConnection connection, String path) {
+        long start = System.nanoTime();
+        require(connection.get(path, BenchService.TOKEN) == 200, path + " failed");
+        return (System.nanoTime() - start) / 1e6;
     }
 
     private double upload(String path, Object document) throws IOException {

@@ -132,7 +132,7 @@ class ProcessTest {
                 put.getOutputStream().write(largest);
                 return put.getResponseCode();
             };
-            assertThat(senders.invokeAll(Collections.nCopies(8, send)))
+            assertThat(senders.invokeAll(Collections.nCopies(6, send)))
                     .extracting(Future::resultNow)
                     .contains(201, 503)
                     .isSubsetOf(200, 201, 503);

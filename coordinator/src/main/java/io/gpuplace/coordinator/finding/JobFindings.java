@@ -93,16 +93,12 @@ public final class JobFindings {
             Transaction transaction, long job, @Nullable String reporter, Map<String, Finding> incoming) {
         Map<String, Finding> stored = new HashMap<>();
         Set<String> reported = new HashSet<>();
-        transaction.eachIn(
-                "select * from findings where job = ? and subject in",
-                row -> {
-                    stored.put(row.getString("subject"), Findings.read(row));
-                    if (!row.getString("reporter").isEmpty()) {
-                        reported.add(row.getString("subject"));
-                    }
-                },
-                job,
-                incoming.keySet());
+        transaction.eachOfJob("findings", job, "subject", incoming.keySet(), row -> {
+            stored.put(row.getString("subject"), Findings.read(row));
+            if (!row.getString("reporter").isEmpty()) {
+                reported.add(row.getString("subject"));
+            }
+        });
         Map<String, Finding> writes = new LinkedHashMap<>();
         incoming.forEach((subject, finding) -> {
             Finding old = stored.get(subject);

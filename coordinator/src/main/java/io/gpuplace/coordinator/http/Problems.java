@@ -4,6 +4,8 @@ import io.gpuplace.coordinator.store.StoreException;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
+import java.time.Duration;
+import java.util.concurrent.atomic.AtomicLong;
 import org.apache.tomcat.util.http.InvalidParameterException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -18,6 +20,9 @@ import org.springframework.web.method.annotation.MethodArgumentTypeMismatchExcep
 @RestControllerAdvice
 final class Problems {
     private static final Logger LOG = LoggerFactory.getLogger(Problems.class);
+    private static final long LOG_PAUSE_NANOS = Duration.ofMinutes(1).toNanos();
+
+    private final AtomicLong loggedAt = new AtomicLong(System.nanoTime() - LOG_PAUSE_NANOS);
 
     @ExceptionHandler
     void answer(Exception failure, HttpServletRequest request, HttpServletResponse response) throws Exception {
@@ -38,11 +43,23 @@ final class Problems {
         problem(failure, request).send(response);
     }
 
-    private static Problem problem(Exception failure, HttpServletRequest request) {
+    /** An outage fails every request alike, so the log gets one line a minute. */
+    private Problem unreadable(DataAccessException failure) {
+        long now = System.nanoTime();
+        long last = loggedAt.get();
+        if (now - last >= LOG_PAUSE_NANOS && loggedAt.compareAndSet(last, now)) {
+            LOG.warn(
+                    "The database cannot be read: {}",
+                    failure.getMostSpecificCause().getMessage());
+        }
+        return Problem.of(503, "the database cannot be read now");
+    }
+
+    private Problem problem(Exception failure, HttpServletRequest request) {
         return switch (failure) {
             case Problem problem -> problem;
             case StoreException e -> Problem.of(503, String.valueOf(e.getMessage()));
-            case DataAccessException e -> Problem.of(503, "the database cannot be read now");
+            case DataAccessException e -> unreadable(e);
             case MethodArgumentTypeMismatchException e -> Problem.invalid(e.getName(), "must be a whole number");
             case InvalidParameterException e -> Problem.of(400, "the query is not well encoded");
             case ErrorResponse e

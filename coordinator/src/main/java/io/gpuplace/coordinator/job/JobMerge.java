@@ -38,6 +38,7 @@ final class JobMerge {
     private int widest;
     private boolean changed;
     private boolean empty;
+    private boolean ranksWereKnown;
 
     /** What a stretch of ranks does to one node's part. */
     private static final class Effect {
@@ -67,6 +68,11 @@ final class JobMerge {
 
     long pk() {
         return job.pk();
+    }
+
+    /** Whether any rank that was added had been stored before. */
+    boolean ranksWereKnown() {
+        return ranksWereKnown;
     }
 
     void changedIf(boolean condition) {
@@ -152,12 +158,14 @@ final class JobMerge {
     private void addRanks(Submission part, List<Rank> ranks) {
         Map<Integer, StoredRank> stored = new HashMap<>();
         if (!created) {
-            transaction.eachIn(
-                    "select rank, doc, reported from ranks where job = ? and rank in",
-                    row -> stored.put(
-                            row.getInt(1), new StoredRank(Json.read(row.getBytes(2), Rank.class), row.getInt(3) != 0)),
+            transaction.eachOfJob(
+                    "ranks",
                     job.pk(),
-                    ranks.stream().map(Rank::rank).toList());
+                    "rank",
+                    ranks.stream().map(Rank::rank).toList(),
+                    row -> stored.put(
+                            row.getInt("rank"),
+                            new StoredRank(Json.read(row.getBytes("doc"), Rank.class), row.getInt("reported") != 0)));
         }
         List<@Nullable Object[]> rankRows = new ArrayList<>();
         List<@Nullable Object[]> gpuRows = new ArrayList<>();
@@ -184,10 +192,18 @@ final class JobMerge {
                 gpus.forEach(gpu -> gpuRows.add(Transaction.row(job.pk(), incoming.rank(), gpu)));
             }
         }
-        transaction.batch("""
-                insert into ranks (job, rank, node, reported, doc) values (?, ?, ?, ?, ?)
-                on conflict (job, rank) do update set node = excluded.node, reported = excluded.reported, doc = excluded.doc""", rankRows);
-        transaction.batch("insert into rank_gpus (job, rank, gpu) values (?, ?, ?) on conflict do nothing", gpuRows);
+        // PostgreSQL inserts far faster where it need not look for a conflict.
+        transaction.batch(
+                "insert into ranks (job, rank, node, reported, doc) values (?, ?, ?, ?, ?)"
+                        + (stored.isEmpty()
+                                ? ""
+                                : " on conflict (job, rank) do update set node = excluded.node, reported = excluded.reported, doc = excluded.doc"),
+                rankRows);
+        transaction.batchLater(
+                "insert into rank_gpus (job, rank, gpu) values (?, ?, ?)"
+                        + (stored.isEmpty() ? "" : " on conflict do nothing"),
+                gpuRows);
+        ranksWereKnown |= !stored.isEmpty();
         changed |= !rankRows.isEmpty();
         applyToParts(effects, part.state(), part.head().endedAt(), part.reporter() != null);
     }
@@ -217,11 +233,12 @@ final class JobMerge {
     private void applyToParts(Map<String, Effect> effects, String news, @Nullable Instant end, boolean byAgent) {
         Map<String, Part> stored = new HashMap<>();
         if (!empty) {
-            transaction.eachIn(
-                    "select * from parts where job = ? and node in",
-                    row -> stored.put(row.getString("node"), Part.read(row)),
+            transaction.eachOfJob(
+                    "parts",
                     job.pk(),
-                    effects.keySet());
+                    "node",
+                    effects.keySet(),
+                    row -> stored.put(row.getString("node"), Part.read(row)));
         }
         empty = false;
         List<@Nullable Object[]> writes = new ArrayList<>();

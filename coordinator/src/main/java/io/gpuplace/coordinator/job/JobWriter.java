@@ -120,7 +120,7 @@ public final class JobWriter {
         }
         var merge = new JobMerge(transaction, old == null ? nextAttempt(transaction, part) : old, old == null);
         merge.add(part);
-        if (old != null || !part.head().findings().isEmpty()) {
+        if (merge.ranksWereKnown() || !part.head().findings().isEmpty()) {
             merge.changedIf(JobFindings.merge(
                     transaction, merge.pk(), part.reporter(), part.head().findings()));
         }

@@ -21,7 +21,7 @@ import org.flywaydb.core.api.MigrationInfo;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.core.JdbcTemplate;
 
-/** An open database whose schema is this version's. All that differs between SQLite and PostgreSQL is here. */
+/** An open database whose schema is this version's.  */
 public final class Database implements AutoCloseable {
     private static final String FILE_NAME = "gpuplace.db";
     private static final int READERS = 8;
@@ -35,7 +35,7 @@ public final class Database implements AutoCloseable {
         this.folderLock = folderLock;
         readers = pool(config, "readers", READERS);
         writer = pool(config, "writer", 1);
-        sql = new Sql(new JdbcTemplate(readers));
+        sql = new Sql(new JdbcTemplate(readers), isShared());
         try {
             migrate(types);
         } catch (RuntimeException e) {
@@ -72,10 +72,11 @@ public final class Database implements AutoCloseable {
         config.addDataSourceProperty("reWriteBatchedInserts", "true");
         config.addDataSourceProperty("connectTimeout", "5");
         config.addDataSourceProperty("socketTimeout", "60");
-        // Every query is written for an index, and a plan made while a table was empty must not scan it later. A
-        // replica that freezes while it holds the write lock loses its session.
-        config.setConnectionInitSql(
-                "set enable_seqscan = off; set enable_bitmapscan = off; set jit = off; set idle_in_transaction_session_timeout = '20s'");
+        // Every query is written for its indexes, in the order of its joins, and a plan made while a table was empty
+        // must not scan it later. A replica that freezes while it holds the write lock loses its session.
+        config.setConnectionInitSql("set enable_seqscan = off; set enable_bitmapscan = off; set jit = off;"
+                + " set enable_hashjoin = off; set enable_mergejoin = off; set join_collapse_limit = 1;"
+                + " set idle_in_transaction_session_timeout = '20s'");
         return new Database(
                 config,
                 Map.of("key", "bigint primary key", "text", "text collate \"C\"", "bytes", "bytea", "clustered", ""),
@@ -129,7 +130,9 @@ public final class Database implements AutoCloseable {
 
     private void migrate(Map<String, String> types) {
         try {
+            // A pool starts with its first connection, and its threads must not be taken for the web server's.
             readers.getConnection().close();
+            writer.getConnection().close();
             Flyway flyway =
                     Flyway.configure().dataSource(readers).placeholders(types).load();
             for (MigrationInfo migration : flyway.info().applied()) {

@@ -13,16 +13,16 @@ import org.springframework.jdbc.core.RowCallbackHandler;
 /** Queries, and the conversions that the schema's columns need. */
 public sealed class Sql permits Transaction {
     final JdbcTemplate jdbc;
+    private final boolean postgres;
 
     /** Makes a value of the current row. */
     public interface Row<T> {
         T read(ResultSet row) throws SQLException;
     }
 
-    Sql(JdbcTemplate jdbc) {
+    Sql(JdbcTemplate jdbc, boolean postgres) {
         this.jdbc = jdbc;
-        // Asking for warnings costs a call for each statement, only to log them at a level that is off.
-        jdbc.setIgnoreWarnings(true);
+        this.postgres = postgres;
     }
 
     public final <T> List<T> list(String query, Row<T> reader, @Nullable Object... arguments) {
@@ -46,13 +46,21 @@ public sealed class Sql permits Transaction {
         jdbc.query(query, handler, arguments);
     }
 
-    /** Rows whose last condition is {@code in} these keys: the query ends with that word. */
-    public final void eachIn(String query, RowCallbackHandler handler, long job, Collection<?> keys) {
-        if (!keys.isEmpty()) {
-            List<Object> arguments = new ArrayList<>(keys);
-            arguments.addFirst(job);
-            each(query + " (?" + ",?".repeat(keys.size() - 1) + ")", handler, arguments.toArray());
+    /** A job's rows that have one of these keys in a column which is unique within the job. */
+    public final void eachOfJob(String table, long job, String column, Collection<?> keys, RowCallbackHandler handler) {
+        if (keys.isEmpty()) {
+            return;
         }
+        List<Object> arguments = new ArrayList<>(keys);
+        arguments.add(job);
+        // Given a plain list, PostgreSQL expects a job to be small, and reads all of its rows.
+        String query = postgres
+                ? "select found.* from (values (?)" + ",(?)".repeat(keys.size() - 1)
+                        + ") wanted cross join lateral (select * from " + table + " where " + column
+                        + " = wanted.column1 and job = ? limit 1) found"
+                : "select * from " + table + " where " + column + " in (?" + ",?".repeat(keys.size() - 1)
+                        + ") and job = ?";
+        each(query, handler, arguments.toArray());
     }
 
     public static @Nullable Instant instant(ResultSet row, String column) throws SQLException {

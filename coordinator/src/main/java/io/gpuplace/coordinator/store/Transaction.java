@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.SingleConnectionDataSource;
@@ -18,15 +19,18 @@ import org.springframework.jdbc.datasource.SingleConnectionDataSource;
  * <p>Work may be rolled back and run again, so it changes memory only through {@link #afterCommit}.
  */
 public final class Transaction extends Sql {
+    private static final int MOST_HELD_BACK = 1000;
+
     private final Instant now;
+    private final Map<String, List<@Nullable Object[]>> heldBack = new TreeMap<>();
     private final List<Event> events = new ArrayList<>();
     private final List<Runnable> effects = new ArrayList<>();
     private final Map<Object, Object> staged = new HashMap<>();
     private long revision;
     private int changes;
 
-    Transaction(Connection connection, Instant now) {
-        super(new JdbcTemplate(new SingleConnectionDataSource(connection, true)));
+    Transaction(Connection connection, boolean postgres, Instant now) {
+        super(new JdbcTemplate(new SingleConnectionDataSource(connection, true)), postgres);
         this.now = Instant.ofEpochMilli(now.toEpochMilli());
     }
 
@@ -49,6 +53,20 @@ public final class Transaction extends Sql {
         if (!rows.isEmpty()) {
             changes++;
             jdbc.batchUpdate(statement, rows);
+        }
+    }
+
+    /**
+     * For inserts that nothing in this transaction reads: those of many pieces of work then share one round trip.
+     * Statements run in the order of their text, so a plain insert goes before its form with "on conflict".
+     */
+    public void batchLater(String statement, List<@Nullable Object[]> rows) {
+        if (!rows.isEmpty()) {
+            changes++;
+            heldBack.computeIfAbsent(statement, key -> new ArrayList<>()).addAll(rows);
+            if (heldBack.values().stream().mapToInt(List::size).sum() >= MOST_HELD_BACK) {
+                writeHeldBack();
+            }
         }
     }
 
@@ -86,6 +104,7 @@ public final class Transaction extends Sql {
 
     /** Writes what is still held back, and returns the revision that a commit would make. */
     long end() {
+        writeHeldBack();
         List<@Nullable Object[]> rows = new ArrayList<>();
         for (Event event : events) {
             rows.add(row(event.id(), event.kind(), event.subject(), event.change(), now.toEpochMilli()));
@@ -93,6 +112,12 @@ public final class Transaction extends Sql {
         batch("insert into events (id, kind, subject, change, at) values (?, ?, ?, ?, ?)", rows);
         update("update revision set value = ?", revision);
         return revision;
+    }
+
+    private void writeHeldBack() {
+
+        heldBack.forEach(this::batch);
+        heldBack.clear();
     }
 
     int changes() {

@@ -142,7 +142,7 @@ public final class Writer implements AutoCloseable {
         try (Connection connection = database.writer().getConnection()) {
             try {
                 connection.setAutoCommit(false);
-                var transaction = new Transaction(connection, clock.instant());
+                var transaction = new Transaction(connection, database.isShared(), clock.instant());
                 replica.begun(transaction, transaction.begin());
                 for (Task<?> task : tasks) {
                     if (!task.runIn(transaction)) {
