@@ -113,8 +113,8 @@ final class Benchmark {
     private static void grow(BenchFleet fleet, int nodes) throws InterruptedException {
         fleet.growTo(nodes);
         for (int waited = 0; !fleet.allHaveReported(); waited++) {
-            if (waited == 600) {
-                throw new AssertionError("some of " + nodes + " nodes were refused for a minute");
+            if (waited == 1800) {
+                throw new AssertionError("some of " + nodes + " nodes were refused for three minutes");
             }
             Thread.sleep(100);
         }

@@ -32,6 +32,7 @@ import io.gpuplace.api.Rank;
 import io.gpuplace.api.ReportReply;
 import io.gpuplace.api.Status;
 import io.gpuplace.api.XidEvent;
+import io.gpuplace.coordinator.store.Writer;
 import java.io.ByteArrayInputStream;
 import java.net.http.HttpRequest;
 import java.nio.charset.StandardCharsets;
@@ -39,6 +40,9 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Executors;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.stream.IntStream;
@@ -187,6 +191,39 @@ class NodesTest extends ServiceTest {
 
         send("n1", NodeReport.builder("rebooted", 1, 10));
         assertThat(stored("j").state()).isEqualTo(FINISHED);
+    }
+
+    @Test
+    void whileWritesQueueReadingsGetThroughAndTheExcessIsTurnedAway() throws Exception {
+        send("n1", report("n1", 1));
+        Writer writer = coordinator.part(Writer.class);
+        var held = new CompletableFuture<Boolean>();
+        var entered = new CountDownLatch(1);
+        try (var senders = Executors.newVirtualThreadPerTaskExecutor()) {
+            try {
+                senders.execute(() -> writer.runDespiteLoad(transaction -> {
+                    entered.countDown();
+                    held.join();
+                }));
+                entered.await();
+                var turnedAway = new CountDownLatch(1);
+                for (int i = 0; i <= Writer.MOST_WAITING; i++) {
+                    senders.execute(() -> {
+                        if (http.put("/api/v1/jobs/j", "{\"size\": 1}").status() == 503) {
+                            turnedAway.countDown();
+                        }
+                    });
+                }
+                turnedAway.await();
+
+                assertThat(send("n1", report("n1", 2)).accepted()).isTrue();
+                assertThat(node("n1").sequence()).isEqualTo(2);
+                assertThat(http.get("/readyz").status()).isEqualTo(200);
+            } finally {
+                held.complete(true);
+            }
+        }
+        assertThat(stored("j").size()).isEqualTo(1);
     }
 
     @Test

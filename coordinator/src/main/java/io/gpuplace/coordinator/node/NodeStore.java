@@ -40,7 +40,7 @@ public final class NodeStore {
                 .toList()) {
             names.forEach(unsaved::remove);
             try {
-                writer.run(transaction -> writeReadings(transaction, names));
+                writer.runDespiteLoad(transaction -> writeReadings(transaction, names));
             } catch (RuntimeException e) {
                 unsaved.addAll(names);
                 throw e;

@@ -10,6 +10,7 @@ import java.util.Objects;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -31,11 +32,15 @@ public final class Writer implements AutoCloseable {
     private static final Duration LONGEST_WAIT = Duration.ofSeconds(15);
     private static final int PROBE_BYTES = 256 << 10;
 
+    /** Fewer than the web server has threads, so that reads and plain readings get through while writes queue. */
+    public static final int MOST_WAITING = 320;
+
     private final Database database;
     private final Replica replica;
     private final Availability availability;
     private final InstantSource clock;
     private final BlockingQueue<Task<?>> queue = new LinkedBlockingQueue<>();
+    private final Semaphore places = new Semaphore(MOST_WAITING);
     private final Thread thread;
     private volatile boolean closed;
 
@@ -50,7 +55,25 @@ public final class Writer implements AutoCloseable {
     /** Returns once the work is committed, and every replica serves it. If the work throws, none of it is kept. */
     public <T> T call(Function<Transaction, T> work) {
         availability.require();
-        return submit(work);
+        if (!places.tryAcquire()) {
+            // A node whose report is turned away is not silent.
+            availability.resumed();
+            throw new StoreException("the database cannot keep up with the writes", null);
+        }
+        try {
+            return submit(work);
+        } finally {
+            places.release();
+        }
+    }
+
+    /** For the one write that overload must not keep out: that of the readings, by which other replicas tell silence. */
+    public void runDespiteLoad(Consumer<Transaction> work) {
+        availability.require();
+        submit(transaction -> {
+            work.accept(transaction);
+            return true;
+        });
     }
 
     public void run(Consumer<Transaction> work) {
