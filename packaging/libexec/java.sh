@@ -3,8 +3,14 @@
 # _gpuplace_exec_java COMMAND [ARGUMENT...]: becomes the JVM that runs that command.
 # libexec/jvm/COMMAND.options, where there is one, adds to the JVM's options or overrides them.
 _gpuplace_exec_java() {
-  local home=$_gpuplace_home own=()
+  local home=$_gpuplace_home own=() cache=all
   [[ ${1-} == */* || ! -f $home/libexec/jvm/${1-}.options ]] || own=("@$home/libexec/jvm/$1.options")
+  # The small caches start sooner, but lack the option parser, JSON and HTTP.
+  case "$* ${GPUPLACE_COORDINATOR:+--coordinator} ${GPUPLACE_RECORD:+--record}" in
+    run*\ --record* | map*\ --json* | map*\ --watch* | map*\ --coordinator*) ;;
+    run\ * | hook\ slurm-task-prolog\ *) cache=run ;;
+    map\ *) cache=map ;;
+  esac
 
   # What the user set for their own Java programs is not meant for ours.
   unset JAVA_TOOL_OPTIONS _JAVA_OPTIONS JDK_JAVA_OPTIONS CLASSPATH
@@ -15,6 +21,6 @@ _gpuplace_exec_java() {
 
   # shellcheck disable=SC2086 # The variable is a list of words.
   exec "$home/runtime/bin/java" "@$home/libexec/jvm/common.options" "${own[@]}" \
-    "${_gpuplace_cache_option--XX:AOTCache}=$home/lib/agent/gpuplace.aot" ${GPUPLACE_JAVA_OPTIONS-} \
+    "${_gpuplace_cache_option--XX:AOTCache}=$home/lib/agent/$cache.aot" ${GPUPLACE_JAVA_OPTIONS-} \
     "-Dgpuplace.home=$home" -cp "$home/lib/agent/gpuplace-agent.jar" "${_gpuplace_main-io.gpuplace.cli.Main}" "$@"
 }

@@ -54,13 +54,9 @@ done
 # Only a process itself can set its memory policy, so a tool that does so and execs goes in between. It is tried first,
 # since containers often forbid the call. A shell follows it, for the statuses 126 and 127.
 if [[ -n ${_gpuplace_memory-} ]]; then
-  _gpuplace_binder=()
-  if [[ -x /usr/bin/numactl ]]; then
-    _gpuplace_binder=(/usr/bin/numactl "--preferred=${_gpuplace_memory%% *}" --)
-  elif [[ $_gpuplace_memory == *hwloc ]]; then
-    _gpuplace_binder=(hwloc-bind --physical --membind "numa:${_gpuplace_memory%% *}" --)
-  fi
-  if ((${#_gpuplace_binder[@]})) && "${_gpuplace_binder[@]}" /bin/true >/dev/null 2>&1 </dev/null; then
+  _gpuplace_binder=(hwloc-bind --physical --membind "numa:$_gpuplace_memory" --)
+  if type -P numactl >/dev/null; then _gpuplace_binder=(numactl "--preferred=$_gpuplace_memory" --); fi
+  if "${_gpuplace_binder[@]}" /bin/true >/dev/null 2>&1 </dev/null; then
     # shellcheck disable=SC2016 # For the shell that follows.
     exec "${_gpuplace_binder[@]}" "$BASH" -p -c 'exec -- "$@"' gpuplace "$@"
   fi

@@ -1,58 +1,66 @@
 package io.gpuplace.cli;
 
 import io.gpuplace.api.Placement;
+import io.gpuplace.base.Refusal;
+import io.gpuplace.cli.output.Console;
+import io.gpuplace.launch.Launch;
+import io.gpuplace.linux.Libc;
+import io.gpuplace.linux.Proc;
+import io.gpuplace.node.Node;
 import io.gpuplace.node.Publisher;
 import io.gpuplace.settings.Setting;
 import io.gpuplace.settings.Settings;
-import java.io.IOException;
+import io.gpuplace.wiring.LiveTopology;
+import io.gpuplace.wiring.Nodes;
+import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
-import java.util.jar.JarEntry;
-import java.util.jar.JarFile;
 
 /**
- * The run from which the build makes the JVM's AOT cache. It goes through what a launch does, so that those classes and
+ * The runs from which the build makes the JVM's AOT caches. A JVM loads all of its cache as it starts, so run and map each have a small one of their own. It goes through what a launch does, so that those classes and
  * lambdas are linked ahead of time. Parts that this machine can't do just fail, and cost a launch a little time later.
  */
 final class Rehearsal {
     private Rehearsal() {}
 
-    /** The arguments are our jar, a machine to simulate, and optionally "mpi" to initialise MPI too. */
-    public static void main(String[] arguments) throws IOException, ClassNotFoundException {
+    /** The arguments are the cache's name, a machine to simulate, and "mpi" if MPI may be initialised. */
+    public static void main(String[] arguments) {
         String simulate = "--simulate=" + arguments[1];
-        List<List<String>> commands = new ArrayList<>(List.of(
-                List.of("plan", "--ranks=2", "--explain", simulate),
-                List.of("plan", "--ranks=8", "--share", "--json", simulate),
-                List.of("plan", "--ranks=1"),
-                List.of("run", simulate, "--verbose", "--openmp", "--pin-nic"),
-                List.of("run"),
-                List.of("topo", simulate),
-                List.of("doctor"),
-                List.of("--help")));
-        if (arguments.length > 2) {
+        List<List<String>> commands = new ArrayList<>();
+        if (!arguments[0].equals("map")) {
+            commands.add(List.of("run", simulate, "--verbose", "--openmp", "--pin-nic"));
+        }
+        if (arguments[0].equals("all")) {
+            commands.add(List.of("plan", "--ranks=8", "--share", "--explain", simulate));
+            commands.add(List.of("plan", "--ranks=2", "--json", simulate));
+            commands.add(List.of("topo", simulate));
+            commands.add(List.of("doctor"));
+            commands.add(List.of("--help"));
+            // Nothing can listen on port 0, so this only loads the client.
+            Publisher.of(Settings.load(Map.of(Setting.COORDINATOR, "http://127.0.0.1:0"), Map.of()), _ -> {})
+                    .ifPresent(publisher ->
+                            publisher.send(Placement.builder(1).id("rehearsal").build()));
+        }
+        if (!arguments[0].equals("run") && arguments.length > 2) {
             commands.add(List.of("map", simulate));
         }
         commands.forEach(Main::execute);
-        // Nothing listens on port 0, so this only loads the client.
-        Publisher.of(Settings.load(Map.of(Setting.COORDINATOR, "http://127.0.0.1:0"), Map.of()), _ -> {})
-                .ifPresent(publisher ->
-                        publisher.send(Placement.builder(1).id("rehearsal").build()));
-        loadAll(arguments[0]);
+        liveNode();
         System.exit(0);
     }
 
-    private static void loadAll(String jar) throws IOException, ClassNotFoundException {
-        try (JarFile file = new JarFile(jar)) {
-            for (JarEntry entry : Collections.list(file.entries())) {
-                if (entry.getName().endsWith(".class")) {
-                    Class.forName(
-                            entry.getName().replace(".class", "").replace('/', '.'),
-                            false,
-                            Rehearsal.class.getClassLoader());
-                }
+    /** As much of the live path as this machine has, and the foreign calls in any case. */
+    private static void liveNode() {
+        Settings settings = Settings.load(Map.of(), System.getenv());
+        Libc.bindProcess(Proc.LIVE.affinity(Proc.LIVE.self().pid()).orElseThrow());
+        try {
+            new LiveTopology(settings.environment(), Nodes.claims(settings).directory(), Path.of("/sys")).machine("");
+            try (Node node = Nodes.openToPlan(settings)) {
+                new Launch(node, settings, Console::warn).place();
             }
+        } catch (Refusal absent) {
+            Console.complain(absent.getMessage());
         }
     }
 }

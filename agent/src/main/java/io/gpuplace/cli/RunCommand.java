@@ -42,9 +42,9 @@ final class RunCommand extends SettingsCommand {
     private static int place(Settings settings) {
         try {
             refuseToWrapALauncher(settings);
-            try (Node node = Nodes.open(settings)) {
-                Console.print(String.join("\n", new Launch(node, settings, Console::warn).place()));
-            }
+            // The node is left open: every rank waits for this process to end, which frees all that closing would.
+            Node node = Nodes.openToPlan(settings);
+            Console.print(String.join("\n", new Launch(node, settings, Console::warn).place()));
             return ExitStatus.DONE.code();
         } catch (Refusal refusal) {
             Console.complain(refusal.getMessage());

@@ -26,9 +26,8 @@ public final class Directives {
         add("cpus " + list);
     }
 
-    /** @param worthHwloc worth loading the topology for, if numactl is missing */
-    void preferMemory(int numaNode, boolean worthHwloc) {
-        add("memory " + numaNode + (worthHwloc ? " hwloc" : ""));
+    void preferMemory(int numaNode) {
+        add("memory " + numaNode);
     }
 
     /** Prints the text after the rank's number. */

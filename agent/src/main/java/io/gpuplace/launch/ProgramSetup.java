@@ -22,7 +22,6 @@ final class ProgramSetup {
     private final boolean pinNic;
     private final boolean openMp;
     private final boolean verbose;
-    private final boolean defaultMemoryPolicy;
 
     /** Reads the settings at once, so that a malformed one is refused before anything is claimed. */
     ProgramSetup(Applicant applicant) {
@@ -31,12 +30,13 @@ final class ProgramSetup {
         pinNic = applicant.settings().flag(Setting.PIN_NIC);
         openMp = applicant.settings().flag(Setting.OPENMP);
         verbose = applicant.settings().flag(Setting.VERBOSE);
-        // Each line of the file names the policy in force; an outer run's preference is ours to change.
-        String maps = applicant.node().isSimulated()
-                ? ""
-                : Proc.read(Path.of("/proc/" + applicant.lineage().self().pid() + "/numa_maps"))
-                        .orElse("");
-        defaultMemoryPolicy = maps.contains(" default")
+    }
+
+    /** Each line of the file names the policy in force. A user's own stays; an outer run's preference is ours to change. */
+    private boolean hasDefaultMemoryPolicy() {
+        String maps = Proc.read(Path.of("/proc/" + applicant.lineage().self().pid() + "/numa_maps"))
+                .orElse("");
+        return maps.contains(" default")
                 || (maps.contains(" prefer")
                         && applicant.settings().environment().containsKey(Granted.VARIABLE));
     }
@@ -60,9 +60,8 @@ final class ProgramSetup {
                 applicant.granted().encode(applicant.settings().environment()));
         if (!slot.cpus().isEmpty() && !applicant.node().isSimulated()) {
             directives.bindCpus(slot.cpus());
-            if (!slot.numa().isEmpty() && defaultMemoryPolicy) {
-                directives.preferMemory(
-                        slot.numa().getFirst(), machine.processors().numaNodes().size() > 1);
+            if (!slot.numa().isEmpty() && machine.processors().numaNodes().size() > 1 && hasDefaultMemoryPolicy()) {
+                directives.preferMemory(slot.numa().getFirst());
             }
         }
         if (pinNic) {

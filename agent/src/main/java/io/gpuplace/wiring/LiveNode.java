@@ -24,6 +24,8 @@ import io.gpuplace.topology.hwloc.HwlocFile;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
 import org.jspecify.annotations.Nullable;
 
 /** The machine that this process runs on. */
@@ -33,17 +35,22 @@ final class LiveNode implements Node {
     private final Claims claims;
     private final Path sys;
     private final LiveTopology topology;
+    private final FutureTask<Machine> board;
     private final GpuDriver driver;
     private final List<Finding> findings = new ArrayList<>();
     private @Nullable GpuGrant visible;
     private @Nullable Machine machine;
 
-    LiveNode(Settings settings, String name, Claims claims, Path sys) {
+    LiveNode(Settings settings, String name, Claims claims, Path sys, boolean readAhead) {
         this.settings = settings;
         this.name = name;
         this.claims = claims;
         this.sys = sys;
         topology = new LiveTopology(settings.environment(), claims.directory(), sys);
+        board = new FutureTask<>(() -> topology.machine(name));
+        if (readAhead) {
+            Thread.ofPlatform().daemon().name("topology").start(board);
+        }
         driver = openDriver(settings, name, sys);
         findings.addAll(driver.failures());
     }
@@ -122,17 +129,23 @@ final class LiveNode implements Node {
     @Override
     public Machine machine() {
         if (machine == null) {
-            Machine board;
-            try {
-                board = topology.machine(name);
-            } catch (Refusal unreadable) {
-                findings.add(Finding.info(
-                        "no-topology", "GPUs are assigned, but neither cores nor NICs: " + unreadable.getMessage()));
-                board = Machine.unknown(cpuset());
-            }
-            machine = board.withAllowed(cpuset()).withGpus(gpus(), driver.links());
+            machine = board().withAllowed(cpuset()).withGpus(gpus(), driver.links());
         }
         return machine;
+    }
+
+    private Machine board() {
+        board.run();
+        try {
+            return board.get();
+        } catch (ExecutionException | InterruptedException failure) {
+            if (!(failure.getCause() instanceof Refusal unreadable)) {
+                throw new IllegalStateException("reading the topology", failure);
+            }
+            findings.add(Finding.info(
+                    "no-topology", "GPUs are assigned, but neither cores nor NICs: " + unreadable.getMessage()));
+            return Machine.unknown(cpuset());
+        }
     }
 
     @Override

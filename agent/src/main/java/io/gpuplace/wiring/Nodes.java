@@ -21,10 +21,19 @@ public final class Nodes {
 
     /** @throws Refusal if there is no GPU driver, and nothing is simulated */
     public static Node open(Settings settings) {
+        return open(settings, false);
+    }
+
+    /** For a process that is sure to need the topology, which is then read while the driver starts. */
+    public static Node openToPlan(Settings settings) {
+        return open(settings, true);
+    }
+
+    private static Node open(Settings settings, boolean readAhead) {
         Path simulated = settings.path(Setting.SIMULATE).orElse(null);
         return simulated != null
                 ? new SimulatedNode(settings, name(settings), claims(settings), simulated)
-                : new LiveNode(settings, name(settings), claims(settings), Path.of("/sys"));
+                : new LiveNode(settings, name(settings), claims(settings), Path.of("/sys"), readAhead);
     }
 
     public static String name(Settings settings) {
