@@ -1,0 +1,119 @@
+package io.gpuplace.plan;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.gpuplace.api.Finding;
+import io.gpuplace.topology.Core;
+import io.gpuplace.topology.CpuSet;
+import io.gpuplace.topology.Gpu;
+import io.gpuplace.topology.Machine;
+import io.gpuplace.topology.Nic;
+import java.util.Collections;
+import java.util.IntSummaryStatistics;
+import java.util.List;
+
+/** Makes plans in which all ranks are granted the whole machine, and checks the rules that hold for every such plan. */
+final class Plans {
+    private Plans() {}
+
+    static Grant everything(Machine machine) {
+        return new Grant(machine.gpus(), machine.processors().allowed(), "");
+    }
+
+    static Plan of(Machine machine, int ranks, Wishes wishes, boolean scheduled) {
+        return Planner.plan(
+                machine,
+                Collections.nCopies(ranks, everything(machine)),
+                wishes,
+                Situation.idle(scheduled, machine.gpus()));
+    }
+
+    static List<String> codes(Plan plan) {
+        return plan.findings().stream().map(Finding::code).toList();
+    }
+
+    static void checkRules(Machine machine, Wishes wishes, boolean scheduled, Plan plan) {
+        List<Slot> slots = plan.slots();
+        assertThat(slots)
+                .allSatisfy(slot -> assertThat(slot.gpus())
+                        .hasSize(wishes.gpusPerRank())
+                        .doesNotHaveDuplicates()
+                        .isSubsetOf(machine.gpus()));
+        IntSummaryStatistics loads = machine.gpus().stream()
+                .mapToInt(gpu -> (int)
+                        slots.stream().filter(slot -> slot.gpus().contains(gpu)).count())
+                .summaryStatistics();
+        assertThat(loads.getMax() - loads.getMin()).isLessThanOrEqualTo(1);
+        assertThat(codes(plan).contains("gpu-shared"))
+                .isEqualTo(loads.getMax() > 1)
+                .isEqualTo(slots.size() * wishes.gpusPerRank() > machine.gpus().size());
+        if (loads.getMax() == 1) {
+            assertThat(slots.stream().map(slot -> slot.gpus().getFirst()).toList())
+                    .isSortedAccordingTo(Gpu.PCI_ORDER);
+        }
+        slots.forEach(slot -> checkNics(machine, slot));
+        checkCores(machine, wishes, scheduled, plan);
+    }
+
+    private static void checkNics(Machine machine, Slot slot) {
+        List<Nic> given = machine.nics().stream()
+                .filter(nic -> slot.nics().contains(nic.name()))
+                .toList();
+        for (Gpu gpu : slot.gpus()) {
+            var site = machine.siteOf(gpu.pci());
+            assertThat(given.stream()
+                            .mapToInt(nic -> site.sharedBridges(machine.siteOf(nic.pci())))
+                            .max())
+                    .isEqualTo(machine.nics().stream()
+                            .mapToInt(nic -> site.sharedBridges(machine.siteOf(nic.pci())))
+                            .max());
+            assertThat(given.stream()
+                            .anyMatch(nic -> machine.siteOf(nic.pci()).near().equals(site.near())))
+                    .isEqualTo(machine.nics().stream()
+                            .anyMatch(nic -> machine.siteOf(nic.pci()).near().equals(site.near())));
+        }
+    }
+
+    private static void checkCores(Machine machine, Wishes wishes, boolean scheduled, Plan plan) {
+        List<Core> cores = machine.processors().coresWithin(machine.processors().allowed());
+        CpuSet given = plan.slots().stream().map(Slot::cpus).reduce(CpuSet.EMPTY, CpuSet::union);
+        boolean overlap =
+                plan.slots().stream().mapToInt(slot -> slot.cpus().size()).sum() > given.size();
+        assertThat(codes(plan).contains("cores-shared")).isEqualTo(overlap);
+        assertThat(machine.processors().allowed().containsAll(given)).isTrue();
+        for (Slot slot : plan.slots()) {
+            assertThat(slot.cpus().isEmpty()).isEqualTo(cores.isEmpty());
+            assertThat(cores)
+                    .allMatch(
+                            core -> !core.cpus().intersects(slot.cpus())
+                                    || slot.cpus().containsAll(core.cpus()),
+                            "is given whole");
+            CpuSet near = near(machine, slot).intersection(machine.processors().allowed());
+            if (wishes.cpuPolicy() == CpuPolicy.LOCAL && !near.isEmpty() && !cores.isEmpty()) {
+                assertThat(near.containsAll(slot.cpus())).isTrue();
+                assertThat(given.containsAll(near)).isTrue();
+            }
+        }
+        if (wishes.cpuPolicy() == CpuPolicy.AUTO && !cores.isEmpty()) {
+            assertThat(overlap).isEqualTo(cores.size() < plan.slots().size());
+            if (scheduled
+                    || plan.slots().size() * wishes.gpusPerRank()
+                            >= machine.gpus().size()) {
+                assertThat(given)
+                        .as("no core is wasted")
+                        .isEqualTo(machine.processors().allowed());
+            }
+            if (scheduled) {
+                IntSummaryStatistics sizes = plan.slots().stream()
+                        .mapToInt(slot ->
+                                machine.processors().coresWithin(slot.cpus()).size())
+                        .summaryStatistics();
+                assertThat(sizes.getMax() - sizes.getMin()).isLessThanOrEqualTo(1);
+            }
+        }
+    }
+
+    static CpuSet near(Machine machine, Slot slot) {
+        return slot.gpus().stream().map(gpu -> machine.siteOf(gpu.pci()).near()).reduce(CpuSet.EMPTY, CpuSet::union);
+    }
+}
