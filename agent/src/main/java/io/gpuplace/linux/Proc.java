@@ -129,6 +129,39 @@ public final class Proc {
         return Text.split(read(file(pid, "cgroup")).orElse(""), '\n');
     }
 
+    /** What its descriptors refer to; empty if that is not ours to know. */
+    public Optional<List<String>> openFiles(int pid) {
+        String[] descriptors = file(pid, "fd").toFile().list();
+        if (descriptors == null) {
+            return Optional.empty();
+        }
+        List<String> files = new ArrayList<>();
+        for (String descriptor : descriptors) {
+            link(file(pid, "fd/" + descriptor)).ifPresent(files::add);
+        }
+        return files.isEmpty() && descriptors.length > 0 ? Optional.empty() : Optional.of(files);
+    }
+
+    /** Named as the owners of claims are. */
+    public Optional<String> userName(int pid) {
+        try {
+            return Optional.of(Users.ownerName(root.resolve(Integer.toString(pid))));
+        } catch (IOException _) {
+            return Optional.empty();
+        }
+    }
+
+    /** The time since the boot, which no change of the clock turns back; 0 if it can't be read. */
+    public long uptimeMillis() {
+        try {
+            String seconds =
+                    Text.split(read(root.resolve("uptime")).orElse(""), ' ').getFirst();
+            return Math.round(Double.parseDouble(seconds) * 1000);
+        } catch (NumberFormatException _) {
+            return 0;
+        }
+    }
+
     public List<Integer> pids() {
         return numbersIn(root);
     }

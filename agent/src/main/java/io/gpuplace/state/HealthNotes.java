@@ -1,11 +1,13 @@
 package io.gpuplace.state;
 
+import io.gpuplace.base.Digest;
 import io.gpuplace.base.Line;
 import io.gpuplace.base.Text;
 import io.gpuplace.linux.Users;
 import io.gpuplace.plan.Obstacle;
 import io.gpuplace.topology.GpuUuid;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -16,12 +18,23 @@ import java.util.List;
  */
 public final class HealthNotes {
     private static final String FILE = "health";
+    private static final String SIMULATED = "health-";
     private static final int VERSION = 1;
 
     private HealthNotes() {}
 
     /** @param obstacles of the kinds CORDONED and UNHEALTHY */
     public static void write(StateDirectory directory, String bootId, List<Obstacle> obstacles) throws IOException {
+        write(directory.ownFolder().resolve(FILE), directory.uid(), bootId, obstacles);
+    }
+
+    /** Simulated nodes may share a state directory, with each other and with the real node, so each has a file. */
+    public static void writeSimulated(StateDirectory directory, String node, String bootId, List<Obstacle> obstacles)
+            throws IOException {
+        write(directory.ownFolder().resolve(SIMULATED + Digest.of(List.of(node))), directory.uid(), bootId, obstacles);
+    }
+
+    private static void write(Path file, long owner, String bootId, List<Obstacle> obstacles) throws IOException {
         List<Line> lines = new ArrayList<>(
                 List.of(new Line("health").with("version", VERSION).with("boot", bootId)));
         for (Obstacle obstacle : obstacles) {
@@ -29,24 +42,46 @@ public final class HealthNotes {
                     .with("gpu", obstacle.gpu())
                     .with("reason", obstacle.reason()));
         }
-        StateFiles.write(directory.ownFolder().resolve(FILE), Line.write(lines), StateFiles.READABLE_BY_ALL);
+        String text = Line.write(lines);
+        if (!holds(file, owner, text)) {
+            StateFiles.write(file, text, StateFiles.READABLE_BY_ALL);
+        }
+    }
+
+    private static boolean holds(Path file, long owner, String text) {
+        try {
+            return StateFiles.read(file, owner).equals(text);
+        } catch (IOException _) {
+            return false;
+        }
     }
 
     public static List<Obstacle> read(StateDirectory directory, String bootId) {
         List<Obstacle> obstacles = new ArrayList<>();
         for (StateDirectory.UserFolder folder : directory.userFolders()) {
-            try {
-                if (folder.uid() == 0
-                        || folder.uid() == directory.uid()
-                        || folder.uid() == Users.ownerId(directory.root().toRealPath())) {
-                    obstacles.addAll(
-                            parse(Line.parseAll(StateFiles.read(folder.path().resolve(FILE), folder.uid())), bootId));
+            for (String name :
+                    isTrusted(directory, folder.uid()) ? StateFiles.namesIn(folder.path()) : List.<String>of()) {
+                try {
+                    if (name.equals(FILE) || name.startsWith(SIMULATED)) {
+                        obstacles.addAll(parse(
+                                Line.parseAll(StateFiles.read(folder.path().resolve(name), folder.uid())), bootId));
+                    }
+                } catch (IOException | IllegalArgumentException _) {
+                    // A damaged file is rewritten at the agent's next sample.
                 }
-            } catch (IOException | IllegalArgumentException _) {
-                // Most users run no agent, and a damaged file is rewritten at the agent's next sample.
             }
         }
         return obstacles;
+    }
+
+    private static boolean isTrusted(StateDirectory directory, long uid) {
+        try {
+            return uid == 0
+                    || uid == directory.uid()
+                    || uid == Users.ownerId(directory.root().toRealPath());
+        } catch (IOException _) {
+            return false;
+        }
     }
 
     private static List<Obstacle> parse(List<Line> lines, String bootId) {

@@ -7,6 +7,6 @@ public final class ResidentCommands {
     private ResidentCommands() {}
 
     public static List<Object> all() {
-        return List.of();
+        return List.of(new AgentCommand());
     }
 }

@@ -142,7 +142,7 @@ public final class AmdDriver implements GpuDriver {
         return sys.resolve("class/kfd/kfd/topology/nodes");
     }
 
-    private Path card(PciAddress pci) {
+    Path card(PciAddress pci) {
         return sys.resolve("bus/pci/devices/" + pci);
     }
 
@@ -150,7 +150,7 @@ public final class AmdDriver implements GpuDriver {
         return Proc.numbersIn(folder).stream().sorted().toList();
     }
 
-    private static Optional<Long> number(Path file) {
+    static Optional<Long> number(Path file) {
         return Proc.read(file).flatMap(AmdDriver::unsigned);
     }
 

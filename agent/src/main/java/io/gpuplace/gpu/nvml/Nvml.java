@@ -14,9 +14,14 @@ import java.util.OptionalLong;
 /** The library, initialised. Nearly all of its getters write one result through their last argument. */
 final class Nvml implements AutoCloseable {
     static final int SUCCESS = 0;
+    static final int INVALID_ARGUMENT = 2;
+    static final int NOT_SUPPORTED = 3;
     static final int NO_PERMISSION = 4;
     static final int INSUFFICIENT_SIZE = 7;
+    static final int TIMEOUT = 10;
     static final int FUNCTION_NOT_FOUND = 13;
+    static final int GPU_IS_LOST = 15;
+    static final int RESET_REQUIRED = 16;
 
     private static final int TEXT_BYTES = 96;
 

@@ -1,6 +1,7 @@
 package io.gpuplace.gpu.nvml;
 
 import io.gpuplace.api.Memory;
+import io.gpuplace.base.Refusal;
 import io.gpuplace.gpu.GpuProcess;
 import io.gpuplace.topology.Gpu;
 import io.gpuplace.topology.Link;
@@ -14,6 +15,10 @@ import java.util.Optional;
 
 /** The handle of one GPU or MIG slice, and what placement needs to read through it. */
 record NvmlDevice(Nvml nvml, long handle) {
+    static final String COMPUTING = "nvmlDeviceGetComputeRunningProcesses_v3";
+    static final String MPS_CLIENTS = "nvmlDeviceGetMPSComputeRunningProcesses_v3";
+    static final String DRAWING = "nvmlDeviceGetGraphicsRunningProcesses_v3";
+
     /** {@code nvmlPciInfo_t}: a 16-byte name, five ints, and the full address as text. */
     private static final int PCI_INFO_BYTES = 68;
 
@@ -24,10 +29,34 @@ record NvmlDevice(Nvml nvml, long handle) {
     private static final int PROCESS_BYTES = 24;
 
     private static final long NOT_AVAILABLE = -1;
-    private static final int MOST_LINKS = 18;
+    static final int MOST_LINKS = 18;
     private static final int REMOTE_GPU = 0;
     private static final int REMOTE_SWITCH = 2;
     private static final int NVLINK_VERSION_5 = 7;
+
+    /**
+     * Empty for a GPU that a device cgroup hides, as it does from CUDA.
+     *
+     * @throws Refusal with the driver's reason
+     */
+    static Optional<NvmlDevice> at(Nvml nvml, int index) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment handle = arena.allocate(ValueLayout.JAVA_LONG);
+            int status = nvml.fill("nvmlDeviceGetHandleByIndex_v2", handle, index);
+            if (status == Nvml.NO_PERMISSION) {
+                return Optional.empty();
+            }
+            if (status != Nvml.SUCCESS) {
+                throw Refusal.missing(nvml.describe(status));
+            }
+            return Optional.of(new NvmlDevice(nvml, handle.get(ValueLayout.JAVA_LONG, 0)));
+        }
+    }
+
+    /** WSL and some virtual GPUs tell no address. A domain that no bus has keeps them in NVML's order. */
+    PciAddress address(int index) {
+        return pci().orElse(PciAddress.of(-1, index, index >> 8, 0));
+    }
 
     Optional<String> uuid() {
         return nvml.text("nvmlDeviceGetUUID", handle);
@@ -90,12 +119,13 @@ record NvmlDevice(Nvml nvml, long handle) {
 
     /** Under MPS the first list has the server, and the second its clients. */
     List<GpuProcess> processes() {
-        List<GpuProcess> all = new ArrayList<>(processes("nvmlDeviceGetComputeRunningProcesses_v3"));
-        all.addAll(processes("nvmlDeviceGetMPSComputeRunningProcesses_v3"));
+        List<GpuProcess> all = new ArrayList<>(processes(COMPUTING).orElse(List.of()));
+        all.addAll(processes(MPS_CLIENTS).orElse(List.of()));
         return all;
     }
 
-    private List<GpuProcess> processes(String function) {
+    /** Empty if the driver doesn't give that list. */
+    Optional<List<GpuProcess>> processes(String function) {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment count = arena.allocate(ValueLayout.JAVA_INT);
             // Processes come and go between the call that asks for more room and the next.
@@ -107,11 +137,11 @@ record NvmlDevice(Nvml nvml, long handle) {
                 int status = nvml.fill(function, infos, handle, count.address());
                 if (status != Nvml.INSUFFICIENT_SIZE) {
                     return status == Nvml.SUCCESS
-                            ? processes(infos, Math.min(room, count.get(ValueLayout.JAVA_INT, 0)))
-                            : List.of();
+                            ? Optional.of(processes(infos, Math.min(room, count.get(ValueLayout.JAVA_INT, 0))))
+                            : Optional.empty();
                 }
             }
-            return List.of();
+            return Optional.empty();
         }
     }
 

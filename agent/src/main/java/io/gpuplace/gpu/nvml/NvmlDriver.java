@@ -10,9 +10,6 @@ import io.gpuplace.topology.GpuUuid;
 import io.gpuplace.topology.Link;
 import io.gpuplace.topology.PciAddress;
 import io.gpuplace.topology.Vendor;
-import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -91,20 +88,11 @@ public final class NvmlDriver implements GpuDriver {
 
     /** Empty for a GPU that a device cgroup hides, as it does from CUDA. */
     private Optional<Card> read(int index) {
-        NvmlDevice device;
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment handle = arena.allocate(ValueLayout.JAVA_LONG);
-            int status = nvml.fill("nvmlDeviceGetHandleByIndex_v2", handle, index);
-            if (status == Nvml.NO_PERMISSION) {
-                return Optional.empty();
-            }
-            if (status != Nvml.SUCCESS) {
-                throw Refusal.missing(nvml.describe(status));
-            }
-            device = new NvmlDevice(nvml, handle.get(ValueLayout.JAVA_LONG, 0));
+        NvmlDevice device = NvmlDevice.at(nvml, index).orElse(null);
+        if (device == null) {
+            return Optional.empty();
         }
-        // WSL and some virtual GPUs tell no address. A domain that no bus has keeps them in NVML's order.
-        PciAddress pci = device.pci().orElse(PciAddress.of(-1, index, index >> 8, 0));
+        PciAddress pci = device.address(index);
         List<Optional<NvmlDevice>> parts = device.isInMigMode() ? device.slices() : List.of(Optional.of(device));
         Gpu.Mode mode = device.mode();
         Map<Gpu, NvmlDevice> offered = new LinkedHashMap<>();

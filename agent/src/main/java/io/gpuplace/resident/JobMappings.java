@@ -1,0 +1,41 @@
+package io.gpuplace.resident;
+
+import io.gpuplace.health.RankFacts;
+import io.gpuplace.linux.Proc;
+import io.gpuplace.state.StateFiles;
+import io.gpuplace.topology.Gpu;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+
+/** dcgm-exporter's job-mapping files: one for each GPU that is in use, named by its index, with a job's id a line. */
+final class JobMappings {
+    /** The exporter puts a line into a label as it stands. */
+    private static final Pattern UNSAFE = Pattern.compile("[^\\p{L}\\p{N}._@:+-]");
+
+    private JobMappings() {}
+
+    /** Touches only the files of this node's GPUs. A slice's jobs are listed under its card. */
+    static void write(Path folder, List<Gpu> gpus, List<RankFacts> ranks) throws IOException {
+        Files.createDirectories(folder);
+        for (int index : gpus.stream().map(Gpu::index).distinct().toList()) {
+            String ids = ranks.stream()
+                    .filter(rank -> rank.gpus().stream().anyMatch(gpu -> gpu.index() == index))
+                    .map(rank -> UNSAFE.matcher(rank.job().id()).replaceAll("_"))
+                    .distinct()
+                    .sorted()
+                    .collect(Collectors.joining("\n"));
+            Path file = folder.resolve(Integer.toString(index));
+            if (ids.isEmpty()) {
+                StateFiles.remove(file);
+            } else if (!Files.isRegularFile(file, LinkOption.NOFOLLOW_LINKS)
+                    || !Proc.read(file).orElse("").equals(ids)) {
+                StateFiles.write(file, ids + "\n", StateFiles.READABLE_BY_ALL);
+            }
+        }
+    }
+}
