@@ -6,16 +6,26 @@
  *   mode                 the compute mode's number
  *   mig                  its number of slices
  *   links                a character for each NVLink: s for a switch, a GPU's digit, or - for one that is down
+ *   readings             none: it gives no sensor's reading; lost or hang: what they do, though the look-up works
+ *   used                 MiB that are in use without a process
+ *   busy, celsius        its utilisation (50) and temperature (40)
+ *   throttle             the bits of its reasons to slow down
+ *   ecc                  its uncorrectable errors
+ *   remap                done, pending or failed
+ *   lanes                of its 16
+ *   energy               its counter, in millijoules
+ * Each line "GPU CODE" that is added to the file xids is an event.
  */
 #include "standin.h"
 
-enum { SUCCESS, INVALID_ARGUMENT = 2, NOT_SUPPORTED, NO_PERMISSION, NOT_FOUND = 6, INSUFFICIENT_SIZE,
-       DRIVER_NOT_LOADED = 9, GPU_IS_LOST = 15, VERSION_MISMATCH = 25 };
+enum { SUCCESS, UNINITIALIZED, INVALID_ARGUMENT, NOT_SUPPORTED, NO_PERMISSION, NOT_FOUND = 6, INSUFFICIENT_SIZE,
+       DRIVER_NOT_LOADED = 9, TIMEOUT, GPU_IS_LOST = 15, VERSION_MISMATCH = 25 };
 
 typedef struct { char busIdLegacy[16]; unsigned domain, bus, device, pciDeviceId, pciSubSystemId; char busId[32]; } PciInfo;
 typedef struct { unsigned long long total, free, used; } Memory;
 typedef struct { unsigned version; unsigned long long total, reserved, free, used; } MemoryV2;
 typedef struct { unsigned pid; unsigned long long usedGpuMemory; unsigned gpuInstanceId, computeInstanceId; } ProcessInfo;
+typedef struct { unsigned gpu, memory; } Utilization;
 
 /* A handle needs all 64 bits, as a pointer would. */
 typedef unsigned long Device;
@@ -23,10 +33,26 @@ typedef unsigned long Device;
 #define GPU(device) ((device) >> 40 == 1 ? (int) ((device) & 0xff) : (abort(), 0))
 #define SLICE(device) ((int) ((device) >> 8 & 0xff) - 1)
 
-int nvmlInit_v2(void) {
+/* Once the driver has gone, nothing works until the library is initialised again. */
+static _Atomic int initialised;
+
+static int is_loaded(void) {
     FILE *file = open_in_folder("gpus", "r");
     if (file) fclose(file);
-    return file ? SUCCESS : DRIVER_NOT_LOADED;
+    return file != NULL;
+}
+
+int nvmlInit_v2(void) { return (initialised = is_loaded()) ? SUCCESS : DRIVER_NOT_LOADED; }
+
+static int sensor_status(Device device) {
+    while (has(GPU(device), "readings", "hang")) usleep(100000);
+    if (has(GPU(device), "readings", "lost")) return GPU_IS_LOST;
+    return SLICE(device) >= 0 || has(GPU(device), "readings", "none") ? NOT_SUPPORTED : SUCCESS;
+}
+
+static unsigned long long number(Device device, const char *name, unsigned long long usual) {
+    const char *value = property(GPU(device), name);
+    return *value ? strtoull(value, NULL, 0) : usual;
 }
 
 int nvmlShutdown(void) { return SUCCESS; }
@@ -39,6 +65,8 @@ int nvmlSystemGetDriverVersion(char *version, unsigned length) { return snprintf
 
 int nvmlDeviceGetCount_v2(unsigned *count) {
     int gpus[MOST_GPUS];
+    if (!is_loaded()) initialised = 0;
+    if (!initialised) return UNINITIALIZED;
     return *count = reachable(gpus), SUCCESS;
 }
 
@@ -86,10 +114,11 @@ int nvmlDeviceGetMigDeviceHandleByIndex(Device device, unsigned index, Device *s
 
 int nvmlDeviceGetMemoryInfo(Device device, Memory *memory) {
     int gpu = GPU(device);
+    if (has(gpu, "readings", "lost")) return GPU_IS_LOST;
     if (has(gpu, "memory", "unsupported")) return NOT_SUPPORTED;
     if (*property(gpu, "mig") && SLICE(device) < 0) return NO_PERMISSION;
     memory->total = SLICE(device) < 0 ? TOTAL_BYTES : TOTAL_BYTES / 8;
-    memory->used = used_bytes(gpu);
+    memory->used = used_bytes(gpu) + (number(device, "used", 0) << 20);
     memory->free = memory->total - memory->used;
     if (has(gpu, "memory", "ones")) memset(memory, 0xff, sizeof *memory);
     return SUCCESS;
@@ -126,4 +155,73 @@ int nvmlDeviceGetNvLinkRemoteDeviceType(Device device, unsigned link, int *type)
 
 int nvmlDeviceGetNvLinkRemotePciInfo_v2(Device device, unsigned link, PciInfo *pci) {
     return link_end(device, link) == 's' ? NOT_SUPPORTED : describe_pci(link_end(device, link) - '0', pci);
+}
+
+#define ANSWER(device, assignment) ({ int status = sensor_status(device); if (status == SUCCESS) assignment; status; })
+
+int nvmlDeviceGetUtilizationRates(Device device, Utilization *rates) { return ANSWER(device, *rates = ((Utilization){number(device, "busy", 50), 7})); }
+
+int nvmlDeviceGetTemperature(Device device, int sensor, unsigned *celsius) {
+    return sensor ? INVALID_ARGUMENT : ANSWER(device, *celsius = number(device, "celsius", 40));
+}
+
+int nvmlDeviceGetPowerUsage(Device device, unsigned *milliwatts) { return ANSWER(device, *milliwatts = 123500); }
+
+int nvmlDeviceGetEnforcedPowerLimit(Device device, unsigned *milliwatts) { return ANSWER(device, *milliwatts = 700000); }
+
+int nvmlDeviceGetTotalEnergyConsumption(Device device, unsigned long long *energy) { return ANSWER(device, *energy = number(device, "energy", 1000)); }
+
+int nvmlDeviceGetCurrentClocksEventReasons(Device device, unsigned long long *bits) { return ANSWER(device, *bits = number(device, "throttle", 1)); }
+
+/* The counts over a card's life are high, and must not be mistaken for the recent ones. */
+int nvmlDeviceGetTotalEccErrors(Device device, int uncorrected, int lifelong, unsigned long long *count) {
+    return ANSWER(device, *count = lifelong ? 99 : uncorrected ? number(device, "ecc", 0) : 3);
+}
+
+int nvmlDeviceGetRemappedRows(Device device, unsigned *corrected, unsigned *uncorrected, unsigned *pending, unsigned *failed) {
+    *corrected = 2;
+    *uncorrected = *property(GPU(device), "remap") != 0;
+    *pending = has(GPU(device), "remap", "pending");
+    *failed = has(GPU(device), "remap", "failed");
+    return sensor_status(device);
+}
+
+int nvmlDeviceGetCurrPcieLinkGeneration(Device device, unsigned *generation) { return ANSWER(device, *generation = 1); }
+
+int nvmlDeviceGetMaxPcieLinkGeneration(Device device, unsigned *generation) { return ANSWER(device, *generation = 5); }
+
+int nvmlDeviceGetCurrPcieLinkWidth(Device device, unsigned *lanes) { return ANSWER(device, *lanes = number(device, "lanes", 16)); }
+
+int nvmlDeviceGetMaxPcieLinkWidth(Device device, unsigned *lanes) { return ANSWER(device, *lanes = 16); }
+
+typedef struct { _Atomic unsigned registered; long position; } EventSet;
+typedef struct { Device device; unsigned long long eventType, eventData; unsigned gpuInstanceId, computeInstanceId; } EventData;
+enum { XID_EVENT = 0x8 };
+
+int nvmlEventSetCreate(EventSet **set) {
+    *set = calloc(1, sizeof **set);
+    FILE *file = open_in_folder("xids", "r");
+    if (file) fseek(file, 0, SEEK_END), (*set)->position = ftell(file), fclose(file);
+    return SUCCESS;
+}
+
+int nvmlEventSetFree(EventSet *set) { return free(set), SUCCESS; }
+
+int nvmlDeviceRegisterEvents(Device device, unsigned long long types, EventSet *set) {
+    if (types & XID_EVENT) set->registered |= 1u << GPU(device);
+    return SUCCESS;
+}
+
+int nvmlEventSetWait_v2(EventSet *set, EventData *event, unsigned milliseconds) {
+    for (unsigned waited = 0;; waited += 250, usleep(250000)) {
+        int gpu, code, found = 0;
+        FILE *file = open_in_folder("xids", "r");
+        if (file) {
+            fseek(file, set->position, SEEK_SET);
+            while (!found && fscanf(file, "%d %d", &gpu, &code) == 2) set->position = ftell(file), found = set->registered >> gpu & 1;
+            fclose(file);
+        }
+        if (found) return *event = (EventData){HANDLE(gpu, -1), XID_EVENT, code, -1, -1}, SUCCESS;
+        if (waited >= milliseconds) return TIMEOUT;
+    }
 }

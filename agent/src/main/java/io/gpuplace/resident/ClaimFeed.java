@@ -109,10 +109,11 @@ final class ClaimFeed {
 
     /** From the folder, which outlasts the file. A look-up may go to a directory service, so it is made once. */
     private String userName(StoredClaim stored) {
-        return userNames.computeIfAbsent(
-                stored.owner(),
-                owner -> new StoredClaim(Objects.requireNonNull(stored.file().getParent()), owner, stored.claim())
-                        .ownerName());
+        StoredClaim folder =
+                new StoredClaim(Objects.requireNonNull(stored.file().getParent()), stored.owner(), stored.claim());
+        return stored.claim().header().onBehalfOf() != null
+                ? folder.ownerName()
+                : userNames.computeIfAbsent(stored.owner(), _ -> folder.ownerName());
     }
 
     private static String name(StoredClaim stored) {

@@ -67,6 +67,8 @@ final class TrackedJob {
             Claim.Seat seat = claim.seats().get(i);
             boolean held = entry.held().get(i);
             awaited |= held && seat.holder() == null;
+            // A hook records only what the scheduler has started, such as an allocation, for which no process stands.
+            hasRun |= held && !claim.header().planned();
             if (seat.rank() != null) {
                 rank(seat.rank(), seat.localRank())
                         .seat(seat.slot(), claim.header().planned(), held && seat.holder() != null);
