@@ -11,6 +11,7 @@ import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -24,10 +25,13 @@ import org.jspecify.annotations.Nullable;
  * or read costs that and no more. Only the agent that holds the folder's lock writes anything.
  */
 final class AgentStore implements AutoCloseable {
+    private static final String OWN = "agent's own";
+
     private final StateDirectory directory;
     private final String folder;
     private final Consumer<String> log;
     private final Map<String, String> failures = new TreeMap<>();
+    private final Map<String, String> unwritten = new LinkedHashMap<>();
     private @Nullable FileChannel lock;
     private boolean taken;
 
@@ -81,39 +85,51 @@ final class AgentStore implements AutoCloseable {
         return Optional.empty();
     }
 
-    /** False if it has to be tried again. */
-    boolean write(String name, String text) {
-        return attempt(
-                "store", () -> StateFiles.write(directory.ownFolder(folder).resolve(name), text, StateFiles.PRIVATE));
+    /** A write that fails is tried again by each {@link #retry}. */
+    void write(String name, String text) {
+        unwritten.put(name, text);
+        if (!failures.containsKey(OWN)) {
+            flush();
+        }
+    }
+
+    private void flush() {
+        attempt(OWN, () -> {
+            for (var files = unwritten.entrySet().iterator(); files.hasNext(); files.remove()) {
+                Map.Entry<String, String> file = files.next();
+                StateFiles.write(
+                        directory.ownFolder(folder).resolve(file.getKey()), file.getValue(), StateFiles.PRIVATE);
+            }
+        });
     }
 
     void remove(String name) {
+        unwritten.remove(name);
         if (!taken && lock != null) {
             StateFiles.remove(path().resolve(name));
         }
     }
 
     /** Writes something, and keeps a failure until the next attempt for the same purpose. */
-    boolean attempt(String purpose, Writing writing) {
+    void attempt(String purpose, Writing writing) {
         try {
             if (!taken) {
                 writing.run();
             }
             failures.remove(purpose);
-            return true;
         } catch (IOException failure) {
             failures.put(purpose, "can't write the " + purpose + " files: " + Refusal.reason(failure) + ".");
         } catch (Refusal refusal) {
             failures.put(purpose, refusal.getMessage());
         }
-        return false;
     }
 
-    /** What keeps the agent from writing now. */
-    Optional<String> failure() {
+    /** Makes up for the writes that failed, and returns what still keeps the agent from writing. */
+    Optional<String> retry() {
         if (lock == null) {
             attempt("lock", this::lock);
         }
+        flush();
         return failures.values().stream().findFirst();
     }
 

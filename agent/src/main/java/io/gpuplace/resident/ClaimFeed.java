@@ -126,6 +126,9 @@ final class ClaimFeed {
     }
 
     void save() {
-        changed = changed && !store.write(FILE, VERSION + "\n" + String.join("\n", forwarded));
+        if (changed) {
+            store.write(FILE, VERSION + "\n" + String.join("\n", forwarded));
+        }
+        changed = false;
     }
 }

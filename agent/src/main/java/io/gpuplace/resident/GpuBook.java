@@ -194,7 +194,8 @@ final class GpuBook {
         unsent.forEach(xid -> lines.add(
                 new Line("xid").with("gpu", xid.gpu()).with("code", xid.code()).with("at", xid.at())));
         String text = Line.write(lines);
-        if (!text.equals(saved) && store.write(FILE, text)) {
+        if (!text.equals(saved)) {
+            store.write(FILE, text);
             saved = text;
         }
     }

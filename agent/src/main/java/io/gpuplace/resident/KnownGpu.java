@@ -104,10 +104,6 @@ final class KnownGpu {
         return !xids.isEmpty();
     }
 
-    boolean isLost() {
-        return lost;
-    }
-
     /** Only its name, if it gave no reading this time. */
     GpuReading reading() {
         return silence == null ? last.toBuilder().index(gpu.index()).build() : bare();

@@ -84,7 +84,7 @@ final class Observer {
                                             + ". Check nvidia-smi. The agent tries again at each sample, but needs a restart after an upgrade.")));
         }
         List<Placement> parts = sampleJobs(sweep, obstacles, suspicions, now);
-        store.failure()
+        store.retry()
                 .ifPresent(why -> suspicions.add(Suspicion.certain(Finding.warning(
                         "state-unwritable", "The agent's notes may be stale: " + Text.printable(why)))));
         raise(suspicions, now);

@@ -19,6 +19,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,6 +31,9 @@ final class Sampler {
     /** Without persistence mode, the first call to a GPU starts it, which takes seconds. */
     static final Duration HUNG_AFTER = Duration.ofSeconds(10);
 
+    /** Opening a driver is costly, and seldom helps one that still lists its cards. */
+    private static final int SWEEPS_PER_REOPENING = 6;
+
     private final GpuSensors.Source source;
     private final GpuSensors.XidListener listener;
     private final Duration hungAfter;
@@ -39,7 +43,10 @@ final class Sampler {
     private final Map<Integer, Errand<Optional<CardSample>>> cards = new HashMap<>();
     private final Map<Integer, GpuUuid> lastAnswered = new HashMap<>();
     private volatile @Nullable GpuSensors sensors;
-    private boolean broken;
+    /** The last sweep, if nothing but failures came of it. */
+    private @Nullable Sweep barren;
+
+    private int barrenSweeps;
 
     private record Listing(GpuSensors sensors, int count) {}
 
@@ -51,16 +58,31 @@ final class Sampler {
 
     /** @param patience how long to wait for the driver, and then for the cards */
     Sweep sweep(Duration patience, boolean withEnergy) {
-        boolean reopen = broken && cards.values().stream().noneMatch(Errand::isUnderWay);
+        boolean reopen = barren != null
+                && (barren.driverSilence() != null || barrenSweeps % SWEEPS_PER_REOPENING == 1)
+                && cards.values().stream().noneMatch(Errand::isUnderWay);
         if (reopen) {
             cards.clear();
         }
+        Sweep sweep = read(reopen, patience, withEnergy);
+        List<Sweep.Kind> kinds = Stream.concat(sweep.silences().stream(), Stream.ofNullable(sweep.driverSilence()))
+                .map(Sweep.Silence::kind)
+                .toList();
+        if (barren != null && sweep.cards().isEmpty() && kinds.contains(Sweep.Kind.LATE)) {
+            // A slow attempt at opening it again is no recovery.
+            return barren;
+        }
+        barren = sweep.cards().isEmpty() && kinds.stream().allMatch(Sweep.Kind.FAILED::equals) ? sweep : null;
+        barrenSweeps = barren == null ? 0 : barrenSweeps + 1;
+        return sweep;
+    }
+
+    private Sweep read(boolean reopen, Duration patience, boolean withEnergy) {
         driver.start(() -> list(reopen), patience);
         Listing listing;
         try {
             listing = driver.result();
         } catch (NoAnswer none) {
-            broken = none.kind == Sweep.Kind.FAILED;
             return new Sweep(List.of(), List.of(), new Sweep.Silence(none.kind, none.reason, -1, null), null);
         }
         for (int i = 0; i < listing.count(); i++) {
@@ -80,7 +102,6 @@ final class Sampler {
                 silences.add(new Sweep.Silence(none.kind, none.reason, number, lastAnswered.get(number)));
             }
         }
-        broken = samples.isEmpty() && silences.stream().allMatch(silence -> silence.kind() == Sweep.Kind.FAILED);
         return new Sweep(
                 samples, silences, null, listing.sensors().driverVersion().orElse(null));
     }
