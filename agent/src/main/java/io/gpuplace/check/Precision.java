@@ -22,12 +22,28 @@ public enum Precision {
         return this == SINGLE ? numbers.getAtIndex(JAVA_FLOAT, index) : numbers.getAtIndex(JAVA_DOUBLE, index);
     }
 
-    public void set(MemorySegment numbers, long index, double value) {
-        if (this == SINGLE) {
-            numbers.setAtIndex(JAVA_FLOAT, index, (float) value);
-        } else {
-            numbers.setAtIndex(JAVA_DOUBLE, index, value);
+    public double[] read(MemorySegment numbers) {
+        if (this == DOUBLE) {
+            return numbers.toArray(JAVA_DOUBLE);
         }
+        float[] singles = numbers.toArray(JAVA_FLOAT);
+        double[] values = new double[singles.length];
+        for (int i = 0; i < values.length; i++) {
+            values[i] = singles[i];
+        }
+        return values;
+    }
+
+    public void write(MemorySegment numbers, double... values) {
+        if (this == DOUBLE) {
+            numbers.copyFrom(MemorySegment.ofArray(values));
+            return;
+        }
+        float[] singles = new float[values.length];
+        for (int i = 0; i < values.length; i++) {
+            singles[i] = (float) values[i];
+        }
+        numbers.copyFrom(MemorySegment.ofArray(singles));
     }
 
     /** The sum, rounded as this precision's own addition rounds it. */

@@ -36,7 +36,7 @@ public final class Verifier {
         queue.launch(new Launch(
                 MODULE,
                 "write_pattern",
-                Launch.looping(bytes),
+                Launch.looping(Math.ceilDiv(bytes, Long.BYTES)),
                 twin,
                 buffer.address(),
                 bytes,
@@ -65,7 +65,7 @@ public final class Verifier {
         return tally(result -> new Launch(
                 MODULE,
                 "check_pattern",
-                Launch.looping(bytes),
+                Launch.looping(Math.ceilDiv(bytes, Long.BYTES)),
                 twin,
                 buffer.address(),
                 bytes,

@@ -5,6 +5,7 @@ import io.gpuplace.check.Precision;
 import io.gpuplace.gpu.Launch;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.util.Arrays;
 
 /** The whole problem, whose first and last columns are fixed and whose rows wrap around; and the kernels of jacobi.cu. */
 record Grid(int width, int height, Precision precision, long seed) {
@@ -29,9 +30,9 @@ record Grid(int width, int height, Precision precision, long seed) {
         Runnable twin = () -> {
             for (long y = 0; y < rows; y++) {
                 long row = ((firstRow + y) % height) << Integer.SIZE;
-                for (long x = 0; x < pitch; x++) {
-                    precision.set(cells, y * pitch + x, Noise.floatAt(seed, row | x));
-                }
+                double[] values = new double[(int) pitch];
+                Arrays.setAll(values, x -> Noise.floatAt(seed, row | x));
+                precision.write(cells.asSlice(y * rowBytes()), values);
             }
         };
         return new Launch(
@@ -84,19 +85,20 @@ record Grid(int width, int height, Precision precision, long seed) {
         return sum;
     }
 
+    /** On arrays, which are quick from the start. Single cells of segments are slow until the JVM has compiled the loop. */
     private double sweepRow(MemorySegment to, MemorySegment from) {
         int pitch = (int) pitch();
-        to.copyFrom(from.asSlice(rowBytes(), rowBytes()));
+        double[] cells = precision.read(from);
+        double[] next = Arrays.copyOfRange(cells, pitch, 2 * pitch);
         double sum = 0;
         for (int x = 1; x < width - 1; x++) {
-            long at = (long) pitch + x;
-            double across = precision.add(precision.get(from, at - 1), precision.get(from, at + 1));
-            double along = precision.add(precision.get(from, x), precision.get(from, at + pitch));
-            double mean = 0.25 * precision.add(across, along);
-            double change = mean - precision.get(from, at);
-            precision.set(to, x, mean);
-            sum += change * change;
+            int at = pitch + x;
+            next[x] = 0.25
+                    * precision.add(
+                            precision.add(cells[at - 1], cells[at + 1]), precision.add(cells[x], cells[at + pitch]));
+            sum += (next[x] - cells[at]) * (next[x] - cells[at]);
         }
+        precision.write(to, next);
         return sum;
     }
 }

@@ -24,7 +24,7 @@ final class JacobiTrial {
     /** A grid whose solving is over in a moment is solved again, up to this often, and the best time counts. */
     private static final int MOST_TIMINGS = 5;
 
-    private static final double ENOUGH_SECONDS = 0.1;
+    private static final double ENOUGH_SECONDS = 0.25;
 
     private final Team team;
     private final Grid grid;

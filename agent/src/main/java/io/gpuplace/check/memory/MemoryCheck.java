@@ -21,7 +21,7 @@ import java.util.List;
  */
 public record MemoryCheck(int percent, int repeats, long seed) implements Workload {
     /** A simulated GPU's memory is the host's, which is far smaller than the file says. */
-    private static final long SIMULATED_FREE_BYTES = 32L << 20;
+    private static final long SIMULATED_FREE_BYTES = 16L << 20;
 
     private static final String FAULT = "fault";
     private static final String UNTESTED = "untested";
@@ -29,8 +29,11 @@ public record MemoryCheck(int percent, int repeats, long seed) implements Worklo
 
     @Override
     public Outcome run(Team team) {
-        List<Line> lines = team.share(team.inTurns(
-                () -> team.seat().gpus().stream().map(gpu -> test(team, gpu)).toList()));
+        // The first GPU comes last, so that its context is the current one when MPI is next called.
+        List<Line> lines = team.share(team.inTurns(() -> team.seat().gpus().reversed().stream()
+                .map(gpu -> test(team, gpu))
+                .toList()
+                .reversed()));
         Verdicts verdicts = new Verdicts("memory", team);
         List<Figures> rows = new ArrayList<>();
         long tested = 0;

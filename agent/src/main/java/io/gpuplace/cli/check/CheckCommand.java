@@ -1,20 +1,16 @@
 package io.gpuplace.cli.check;
 
-import io.gpuplace.api.Json;
-import io.gpuplace.api.Placement;
 import io.gpuplace.assign.Agreement;
 import io.gpuplace.assign.PlacedRank;
 import io.gpuplace.base.ExitStatus;
 import io.gpuplace.base.Refusal;
 import io.gpuplace.base.Text;
-import io.gpuplace.check.Outcome;
 import io.gpuplace.check.Team;
 import io.gpuplace.check.Workload;
 import io.gpuplace.cli.SettingSet;
 import io.gpuplace.cli.SettingsCommand;
 import io.gpuplace.cli.output.Console;
 import io.gpuplace.mpi.Messages;
-import io.gpuplace.node.Publisher;
 import io.gpuplace.settings.Durations;
 import io.gpuplace.settings.Settings;
 import io.gpuplace.wiring.MpiJob;
@@ -117,26 +113,35 @@ final class CheckCommand extends SettingsCommand {
             List<Workload> workloads = options.workloads(team.seat().simulated(), team.isDirect(), commonSeed);
             Teams.requireAlike(job.world(), workloads);
 
-            List<Outcome> outcomes;
+            Results results = new Results(job, rank.gather(), team.isDirect(), commonSeed);
             try (ProgressLine _ = ProgressLine.start(
                     team.rank() == 0 && (progress || ProgressLine.seesTerminal(rank)), watchdog::step)) {
-                outcomes =
-                        workloads.stream().map(workload -> workload.run(team)).toList();
+                runAll(workloads, team, results);
             }
             watchdog.step("reporting");
-            rank.gather().map(Publisher::ended).ifPresent(map -> {
-                CheckReport report =
-                        CheckReport.of(map, outcomes, team.isDirect(), job.mpi().description(), commonSeed);
-                Console.print(json ? Json.writeIndented(report) : CheckText.of(report));
-                Placement checked = map.toBuilder()
-                        .checks(report.checks())
-                        .findings(report.findings())
-                        .build();
-                Publisher.of(job.settings(), Console::warn).ifPresent(publisher -> publisher.send(checked));
-            });
-            return outcomes.stream().allMatch(outcome -> outcome.result().passed())
-                    ? ExitStatus.DONE
-                    : ExitStatus.FAILED;
+            results.print(json);
+            results.publish();
+            return results.passed() ? ExitStatus.DONE : ExitStatus.FAILED;
+        }
+    }
+
+    /** A GPU that has failed one workload may well make the next impossible, and its failure must not be lost to that. */
+    private static void runAll(List<Workload> workloads, Team team, Results results) {
+        try {
+            for (Workload workload : workloads) {
+                if (!results.passed()) {
+                    results.publish();
+                    team.barrier();
+                }
+                results.add(workload.run(team));
+            }
+        } catch (Agreement.Failure refusal) {
+            if (results.passed()) {
+                throw refusal;
+            }
+            if (team.rank() == 0) {
+                Console.warn("the remaining checks were not run: " + refusal.getMessage());
+            }
         }
     }
 }

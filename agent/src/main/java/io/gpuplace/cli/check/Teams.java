@@ -45,7 +45,7 @@ final class Teams {
         Node node = rank.applicant().node();
         Slot slot = rank.slot();
         Gpu own = slot.gpus().getFirst();
-        if (rank.bound().isEmpty()) {
+        if (own.vendor() == Vendor.AMD || rank.bound().isEmpty()) {
             throw Refusal.missing(rank.node() + ": checks are not available "
                     + (own.vendor() == Vendor.AMD
                             ? "on AMD GPUs, since their kernels are CUDA's."

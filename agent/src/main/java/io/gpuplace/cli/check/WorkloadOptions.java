@@ -45,13 +45,13 @@ final class WorkloadOptions {
     @Option(
             names = "--elements",
             paramLabel = "N",
-            description = "allreduce: the floats to sum, up to 2^28 (2^26; simulated 2^18).")
+            description = "allreduce: the floats to sum, up to 2^28 (2^26; simulated 2^17).")
     private @Nullable String elements;
 
     @Option(
             names = "--grid",
             paramLabel = "N|WxH",
-            description = "jacobi: the cells across and down (8192; simulated 384).")
+            description = "jacobi: the cells across and down (8192; simulated 256).")
     private @Nullable String grid;
 
     @Option(names = "--iterations", paramLabel = "N", description = "jacobi: the sweeps (100; simulated 20).")
@@ -72,13 +72,13 @@ final class WorkloadOptions {
     @Option(
             names = "--text",
             paramLabel = "SIZE",
-            description = "mapreduce: the text to generate for each rank (128M; simulated 512K).")
+            description = "mapreduce: the text to generate for each rank (128M; simulated 128K).")
     private @Nullable String text;
 
     @Option(
             names = "--chunk",
             paramLabel = "SIZE",
-            description = "mapreduce: the most text on a GPU at once (32M; simulated 128K).")
+            description = "mapreduce: the most text on a GPU at once (32M; simulated 32K).")
     private @Nullable String chunk;
 
     @Option(names = "--repeats", paramLabel = "N", description = "The timed runs of each copy, broadcast and sum (5).")
@@ -102,15 +102,15 @@ final class WorkloadOptions {
                         seed),
                 new AllreduceCheck(
                         Amounts.count(
-                                "--elements", or(elements, simulated ? "2^18" : "2^26"), AllreduceCheck.MOST_ELEMENTS),
+                                "--elements", or(elements, simulated ? "2^17" : "2^26"), AllreduceCheck.MOST_ELEMENTS),
                         segmentBytes,
                         runs,
                         seed),
                 jacobi(simulated, seed),
                 new MapReduceCheck(
                         input,
-                        Amounts.size("--text", or(text, simulated ? "512K" : "128M"), LARGEST_SIZE),
-                        Amounts.size("--chunk", or(chunk, simulated ? "128K" : "32M"), MapReduceCheck.LARGEST_CHUNK),
+                        Amounts.size("--text", or(text, simulated ? "128K" : "128M"), LARGEST_SIZE),
+                        Amounts.size("--chunk", or(chunk, simulated ? "32K" : "32M"), MapReduceCheck.LARGEST_CHUNK),
                         segmentBytes,
                         seed));
         return names.isEmpty()
@@ -131,7 +131,7 @@ final class WorkloadOptions {
 
     private JacobiCheck jacobi(boolean simulated, long seed) {
         String[] sides =
-                or(grid, simulated ? "384" : "8192").toLowerCase(Locale.ROOT).split("x", 2);
+                or(grid, simulated ? "256" : "8192").toLowerCase(Locale.ROOT).split("x", 2);
         List<Precision> precisions = switch (precision) {
             case "single" -> List.of(Precision.SINGLE);
             case "double" -> List.of(Precision.DOUBLE);

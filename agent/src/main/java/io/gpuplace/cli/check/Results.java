@@ -1,0 +1,57 @@
+package io.gpuplace.cli.check;
+
+import io.gpuplace.api.Json;
+import io.gpuplace.api.Placement;
+import io.gpuplace.check.Outcome;
+import io.gpuplace.cli.output.Console;
+import io.gpuplace.node.Publisher;
+import io.gpuplace.wiring.MpiJob;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** The outcomes so far. Every rank has them, and the one with the job's map prints and publishes them. */
+final class Results {
+    private final Optional<Placement> map;
+    private final Optional<Publisher> publisher;
+    private final String mpi;
+    private final boolean direct;
+    private final long seed;
+    private final List<Outcome> outcomes = new ArrayList<>();
+
+    Results(MpiJob job, Optional<Placement> map, boolean direct, long seed) {
+        this.map = map;
+        this.direct = direct;
+        this.seed = seed;
+        publisher = Publisher.of(job.settings(), Console::warn);
+        mpi = job.mpi().description();
+    }
+
+    void add(Outcome outcome) {
+        outcomes.add(outcome);
+    }
+
+    boolean passed() {
+        return outcomes.stream().allMatch(outcome -> outcome.result().passed());
+    }
+
+    void print(boolean json) {
+        map.map(Publisher::ended)
+                .map(this::report)
+                .ifPresent(report -> Console.print(json ? Json.writeIndented(report) : CheckText.of(report)));
+    }
+
+    void publish() {
+        map.map(Publisher::ended).ifPresent(job -> {
+            CheckReport report = report(job);
+            publisher.ifPresent(to -> to.send(job.toBuilder()
+                    .checks(report.checks())
+                    .findings(report.findings())
+                    .build()));
+        });
+    }
+
+    private CheckReport report(Placement job) {
+        return CheckReport.of(job, outcomes, direct, mpi, seed);
+    }
+}
