@@ -56,7 +56,7 @@ final class LazyGpu implements BoundGpu {
                 return host.heldBytes();
             }
 
-            /** A real GPU's memory comes with whatever was in it. */
+            // A real GPU's memory comes with whatever was in it.
             @Override
             public MemorySegment allocate(long bytes) {
                 return host.allocate(bytes).fill((byte) 0x5a);
