@@ -112,6 +112,8 @@ int nvmlDeviceGetMigDeviceHandleByIndex(Device device, unsigned index, Device *s
     return (int) index < atoi(property(GPU(device), "mig")) ? *slice = HANDLE(GPU(device), index), SUCCESS : NOT_FOUND;
 }
 
+int nvmlDeviceGetGpuInstanceId(Device device, unsigned *id) { return SLICE(device) < 0 ? NOT_SUPPORTED : (*id = 7 + SLICE(device), SUCCESS); }
+
 int nvmlDeviceGetMemoryInfo(Device device, Memory *memory) {
     int gpu = GPU(device);
     if (has(gpu, "readings", "lost")) return GPU_IS_LOST;

@@ -1,5 +1,6 @@
 package io.gpuplace.resident;
 
+import io.gpuplace.gpu.GpuSample;
 import io.gpuplace.health.RankFacts;
 import io.gpuplace.linux.Proc;
 import io.gpuplace.state.StateFiles;
@@ -8,7 +9,10 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
+import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
@@ -19,17 +23,21 @@ final class JobMappings {
 
     private JobMappings() {}
 
-    /** Touches only the files of this node's GPUs. A slice's jobs are listed under its card. */
-    static void write(Path folder, List<Gpu> gpus, List<RankFacts> ranks) throws IOException {
+    /** Touches only the files of this node's GPUs. A slice's file is {@code INDEX.INSTANCE}. */
+    static void write(Path folder, List<Gpu> gpus, List<GpuSample> devices, List<RankFacts> ranks) throws IOException {
         Files.createDirectories(folder);
-        for (int index : gpus.stream().map(Gpu::index).distinct().toList()) {
+        Map<Gpu, String> suffixes = new HashMap<>();
+        devices.forEach(device -> suffixes.put(device.gpu(), device.instance() == null ? "" : "." + device.instance()));
+        Map<String, List<Gpu>> byName =
+                gpus.stream().collect(Collectors.groupingBy(gpu -> gpu.index() + suffixes.getOrDefault(gpu, "")));
+        for (Map.Entry<String, List<Gpu>> named : byName.entrySet()) {
             String ids = ranks.stream()
-                    .filter(rank -> rank.gpus().stream().anyMatch(gpu -> gpu.index() == index))
+                    .filter(rank -> !Collections.disjoint(rank.gpus(), named.getValue()))
                     .map(rank -> UNSAFE.matcher(rank.job().id()).replaceAll("_"))
                     .distinct()
                     .sorted()
                     .collect(Collectors.joining("\n"));
-            Path file = folder.resolve(Integer.toString(index));
+            Path file = folder.resolve(named.getKey());
             if (ids.isEmpty()) {
                 StateFiles.remove(file);
             } else if (!Files.isRegularFile(file, LinkOption.NOFOLLOW_LINKS)

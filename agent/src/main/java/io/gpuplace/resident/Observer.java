@@ -142,7 +142,7 @@ final class Observer {
         Path folder = options.jobMappings();
         if (folder != null) {
             List<Gpu> all = gpus.inOrder().stream().map(KnownGpu::gpu).toList();
-            store.attempt("job-mapping", () -> JobMappings.write(folder, all, result.ranks()));
+            store.attempt("job-mapping", () -> JobMappings.write(folder, all, sweep.devices(), result.ranks()));
         }
         return Stream.concat(outbox.batch().stream(), result.jobs().stream()).toList();
     }

@@ -142,6 +142,26 @@ class AgentHardwareTest {
     }
 
     @Test
+    void aSlicesJobIsMappedUnderItsInstance() throws IOException {
+        StandIn node = new StandIn(folder, "", "mig=1");
+        Path mappings = folder.resolve("mappings");
+        try (Run.Running job = new Run("bash", "-c", "exec 9>$STANDIN_DIR/nvidiactl; echo; read -r <> <(:)")
+                .with(node.environment())
+                .with("GPUPLACE_JOB_ID", "sliced")
+                .start()) {
+            job.awaitLines(1);
+            node.hold(1, job.process().pid(), 1 << 20);
+
+            new Run(GPUPLACE, "agent", "--once", "--job-mapping-dir", mappings.toString())
+                    .with(node.environment())
+                    .succeed();
+
+            assertThat(mappings.toFile().list()).containsExactly("1.7");
+            assertThat(mappings.resolve("1.7")).hasContent("sliced");
+        }
+    }
+
+    @Test
     void aGpuThatFailsHangsOrLeavesHidesNoOtherAndRecovers() {
         StandIn node = new StandIn(folder, "", "", "", "links=ss", "");
         try (Run.Running agent = start(node)) {

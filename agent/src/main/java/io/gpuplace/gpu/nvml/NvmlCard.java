@@ -121,7 +121,8 @@ final class NvmlCard {
                         .parent(gpu.uuid().text())
                         .memory(part.memory().orElse(null))
                         .build();
-                devices.add(withProcesses(part, slice, reading));
+                devices.add(withProcesses(part, slice, reading)
+                        .inInstance(boxed(nvml.integer("nvmlDeviceGetGpuInstanceId", part.handle()))));
             }
         }
     }
