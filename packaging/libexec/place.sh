@@ -127,7 +127,10 @@ meet() {
   for name in "${rank_variables[@]}"; do
     [[ -z ${!name-} ]] || own+=("$name=${!name}")
   done
-  ((${#own[@]})) && find_launcher "$parent" "${own[@]}" && find_folder "$@" || return 1
+  # PyTorch's two come first. Where a script has copied them from another launcher's, only that one's count.
+  local first=0 sizes=" ${OMPI_COMM_WORLD_SIZE-} ${PMI_SIZE-} ${SLURM_STEP_NUM_TASKS-} "
+  [[ -z ${RANK-} || -z ${LOCAL_RANK-} || -n ${TORCHELASTIC_RUN_ID-} || $sizes != *" ${WORLD_SIZE:-none} "* ]] || first=2
+  ((${#own[@]})) && find_launcher "$parent" "${own[@]:first}" && find_folder "$@" || return 1
   stem=$folder/launch-$process
   make_key "$@"
   escape "${CUDA_VISIBLE_DEVICES-}" && line="CUDA_VISIBLE_DEVICES=$escaped"

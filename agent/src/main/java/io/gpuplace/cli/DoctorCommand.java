@@ -117,11 +117,11 @@ final class DoctorCommand extends SettingsCommand {
     private static String hwloc(Settings settings) {
         LiveTopology topology =
                 new LiveTopology(settings.environment(), Nodes.claims(settings).directory(), Path.of("/sys"));
-        Path lstopo = LiveTopology.findLstopo(settings.environment())
-                .orElseThrow(() -> Refusal.missing(
-                        "not installed, so ranks get GPUs but neither cores nor NICs. Debian's package is hwloc-nox."));
-        return lstopo + ": "
-                + Text.count(topology.machine("").processors().cores().size(), "core");
+        try {
+            return Text.count(topology.machine("").processors().cores().size(), "core") + " found";
+        } catch (Refusal absent) {
+            throw absent.at("ranks get GPUs but neither cores nor NICs");
+        }
     }
 
     private static String launcher(Map<String, String> environment) {

@@ -70,11 +70,14 @@ public final class Company {
             return whole(size, Map.of());
         }
         boolean tooFew = (long) size * gpusEach > grant.gpus().size() && !inheritedFromLauncher();
+        // If a subshell stands around each rank, each would take it for the launcher and reserve GPUs for all.
+        boolean forked = applicant.lineage().isFork(applicant.launcherProcess());
         Map<Integer, Line> arrivals = meeting.get()
                 .await(
                         seen -> seen.size() >= size || meeting.get().differ(seen),
-                        tooFew ? BEFORE_REFUSING : needsWorldRanks ? FOR_COMPLETENESS : Duration.ZERO);
-        boolean looksOwn = tooFew && arrivals.size() <= 1 && grant.gpus().size() == gpusEach;
+                        tooFew ? BEFORE_REFUSING : needsWorldRanks || forked ? FOR_COMPLETENESS : Duration.ZERO);
+        boolean looksOwn =
+                arrivals.size() <= 1 && (forked || (tooFew && grant.gpus().size() == gpusEach));
         return size > 1 && (looksOwn || meeting.get().differ(arrivals)) ? alone() : whole(size, arrivals);
     }
 

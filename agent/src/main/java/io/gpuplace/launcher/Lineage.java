@@ -24,6 +24,11 @@ public record Lineage(Proc proc, ProcessId self, List<ProcessId> ancestors) {
         if (launcher == Launcher.NONE) {
             return self;
         }
+        for (Launcher outer : Launcher.values()) {
+            if (launcher.isPyTorch() && isCopyOf(outer, environment)) {
+                return launcherProcess(outer, environment);
+            }
+        }
         for (ProcessId ancestor : ancestors) {
             Map<String, String> theirs = proc.environment(ancestor.pid()).orElse(Map.of());
             for (String variable : List.of(launcher.rankVariable(), launcher.localRankVariable())) {
@@ -37,6 +42,31 @@ public record Lineage(Proc proc, ProcessId self, List<ProcessId> ancestors) {
             }
         }
         return ancestors.isEmpty() ? self : ancestors.getLast();
+    }
+
+    /** Whether a script around each rank has copied that launcher's numbers into PyTorch's variables. */
+    private static boolean isCopyOf(Launcher outer, Map<String, String> environment) {
+        return !outer.isPyTorch()
+                && outer.isCompleteIn(environment)
+                && Objects.equals(
+                        environment.get(outer.sizeVariable()), environment.get(Launcher.TORCHRUN.sizeVariable()))
+                && Objects.equals(
+                        environment.get(outer.localRankVariable()),
+                        environment.get(Launcher.TORCHRUN.localRankVariable()))
+                && !environment.containsKey("TORCHELASTIC_RUN_ID");
+    }
+
+    /** Whether that ancestor is a fork of its parent, as a subshell is. It may then stand around one rank only. */
+    public boolean isFork(ProcessId ancestor) {
+        int above = ancestors.indexOf(ancestor) + 1;
+        if (above == 0 || above == ancestors.size()) {
+            return false;
+        }
+        int parent = ancestors.get(above).pid();
+        return proc.command(ancestor.pid()).equals(proc.command(parent))
+                && proc.environment(ancestor.pid())
+                        .filter(own -> own.equals(proc.environment(parent).orElse(null)))
+                        .isPresent();
     }
 
     public boolean includes(ProcessId process) {

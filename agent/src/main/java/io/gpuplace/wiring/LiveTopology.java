@@ -2,6 +2,7 @@ package io.gpuplace.wiring;
 
 import io.gpuplace.base.Digest;
 import io.gpuplace.base.Refusal;
+import io.gpuplace.linux.HwlocLibrary;
 import io.gpuplace.linux.Proc;
 import io.gpuplace.linux.Programs;
 import io.gpuplace.state.StateDirectory;
@@ -34,10 +35,6 @@ public final class LiveTopology {
         this.sys = sys;
     }
 
-    public static Optional<Path> findLstopo(Map<String, String> environment) {
-        return Programs.find("lstopo-no-graphics", environment).or(() -> Programs.find("lstopo", environment));
-    }
-
     /**
      * With the GPUs as hwloc sees them, and without the NICs whose ports are down, if any are up.
      *
@@ -62,7 +59,7 @@ public final class LiveTopology {
             }
         }
         byte[] xml = export();
-        HwlocFile file = HwlocFile.parse("lstopo's output", xml);
+        HwlocFile file = HwlocFile.parse("hwloc's export", xml);
         if (cache != null) {
             keep(cache, xml);
         }
@@ -100,18 +97,33 @@ public final class LiveTopology {
     }
 
     private byte[] export() {
-        Path lstopo = findLstopo(environment)
-                .orElseThrow(() -> Refusal.missing("hwloc's lstopo is not installed (Debian's package is hwloc-nox)."));
+        Path lstopo = Programs.find("lstopo-no-graphics", environment)
+                .or(() -> Programs.find("lstopo", environment))
+                .orElse(null);
+        if (lstopo != null) {
+            return exportWith(lstopo);
+        }
+        try {
+            return HwlocLibrary.exportXml(
+                    environment.getOrDefault("GPUPLACE_HWLOC_LIBRARY", HwlocLibrary.DEFAULT_NAME));
+        } catch (Refusal absent) {
+            throw Refusal.missing(
+                    "hwloc is not installed (" + absent.getMessage() + "). Debian's package is hwloc-nox.");
+        }
+    }
+
+    /** In a process of its own, it can be given a time limit, and runs while we start the driver. */
+    private byte[] exportWith(Path lstopo) {
         // The cpuset differs by job, so the export has all CPUs.
         ProcessBuilder builder = new ProcessBuilder(lstopo.toString(), "--whole-system", "--of", "xml", "-");
-        // These would start the GPUs' runtimes, which is slow and may make contexts.
+
         if (!isRedirected()) {
-            builder.environment().put("HWLOC_COMPONENTS", "-cuda,-nvml,-opencl,-rsmi,-levelzero,-gl");
+            builder.environment().put("HWLOC_COMPONENTS", "-" + String.join(",-", HwlocLibrary.GPU_COMPONENTS));
         }
         builder.environment()
                 .put(
                         "HWLOC_PLUGINS_BLACKLIST",
-                        "hwloc_cuda,hwloc_nvml,hwloc_opencl,hwloc_rsmi,hwloc_levelzero,hwloc_gl,hwloc_xml_libxml");
+                        "hwloc_xml_libxml,hwloc_" + String.join(",hwloc_", HwlocLibrary.GPU_COMPONENTS));
         return Programs.output(builder, HwlocFile.LIMIT_BYTES + 1, PATIENCE);
     }
 }

@@ -234,9 +234,21 @@ class DriverTest {
     }
 
     @Test
+    void hwlocsLibraryGivesTheSameMachineAsItsProgram() {
+        Run topo = new Run(GPUPLACE, "topo", "--json")
+                .with(new StandIn(folder, "", "", "").environment())
+                .with("HWLOC_XMLFILE", DEMO_MACHINE);
+        JsonNode byProgram = topo.succeed().json();
+
+        assertThat(topo.with("PATH", folder).succeed().json()).isEqualTo(byProgram);
+        assertThat(byProgram.path("nics")).hasSize(4);
+    }
+
+    @Test
     void withoutHwlocGpusAreStillAssigned() {
         JsonNode plan = plan(new StandIn(folder, "", ""), 2)
                 .with("PATH", folder)
+                .with("GPUPLACE_HWLOC_LIBRARY", "/no/libhwloc")
                 .succeed()
                 .json();
 
