@@ -18,7 +18,6 @@ public final class OwnMpi {
             for (Path thread : threads) {
                 // A thread may end while we look.
                 bound &= statusOf(thread).orElse(wanted).contains(wanted);
-                        .contains("Cpus_allowed_list:\t" + gpu.rank().cpus() + "\n");
             }
             report = gpu.rank().rank() + " " + gpu.rank().gpus().getFirst().uuid() + " bound " + bound;
         }

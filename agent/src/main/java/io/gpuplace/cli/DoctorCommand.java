@@ -146,7 +146,8 @@ final class DoctorCommand extends SettingsCommand {
                 .timeout(Duration.ofSeconds(3))
                 .attempts(1)
                 .build()) {
-            return address + " answers; the cluster is " + client.health().status();
+            client.ready();
+            return address + " is ready";
         } catch (CoordinatorException failure) {
             throw Refusal.missing(failure.getMessage() + " Start it with 'gpuplace coordinator', or mend "
                     + Setting.COORDINATOR.variable() + ".");

@@ -1,9 +1,11 @@
 package io.gpuplace.cli;
 
+import io.gpuplace.api.Memory;
 import io.gpuplace.api.Placement;
 import io.gpuplace.base.Refusal;
 import io.gpuplace.cli.output.Console;
 import io.gpuplace.launch.Launch;
+import io.gpuplace.linux.HwlocLibrary;
 import io.gpuplace.linux.Libc;
 import io.gpuplace.linux.Proc;
 import io.gpuplace.node.Node;
@@ -12,10 +14,14 @@ import io.gpuplace.settings.Setting;
 import io.gpuplace.settings.Settings;
 import io.gpuplace.wiring.LiveTopology;
 import io.gpuplace.wiring.Nodes;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.jar.JarEntry;
+import java.util.jar.JarFile;
 
 /**
  * The runs from which the build makes the JVM's AOT caches. A JVM loads all of its cache as it starts, so run and map each have a small one of their own. It goes through what a launch does, so that those classes and
@@ -25,7 +31,7 @@ final class Rehearsal {
     private Rehearsal() {}
 
     /** The arguments are the cache's name, a machine to simulate, and "mpi" if MPI may be initialised. */
-    public static void main(String[] arguments) {
+    public static void main(String[] arguments) throws IOException, ClassNotFoundException {
         String simulate = "--simulate=" + arguments[1];
         List<List<String>> commands = new ArrayList<>();
         if (!arguments[0].equals("map")) {
@@ -47,15 +53,34 @@ final class Rehearsal {
         }
         commands.forEach(Main::execute);
         liveNode();
+        loadLaunchClasses();
         System.exit(0);
+    }
+
+    /** Also those that a machine without a GPU never reaches: the first class that a cache lacks costs the opening of our jar. */
+    private static void loadLaunchClasses() throws IOException, ClassNotFoundException {
+        try (JarFile jar = new JarFile(System.getProperty("java.class.path"))) {
+            for (JarEntry entry : Collections.list(jar.entries())) {
+                if (entry.getName()
+                        .matches(
+                                "io/gpuplace/(gpu/(nvml/|amd/|cuda/CudaOrder)|(grant|hook|launch|launcher|linux|node|plan|state|wiring)/).*class")) {
+                    Class.forName(
+                            entry.getName().replace(".class", "").replace('/', '.'),
+                            false,
+                            Rehearsal.class.getClassLoader());
+                }
+            }
+        }
     }
 
     /** As much of the live path as this machine has, and the foreign calls in any case. */
     private static void liveNode() {
         Settings settings = Settings.load(Map.of(), System.getenv());
+        var _ = Memory.of(0, 0);
         Libc.bindProcess(Proc.LIVE.affinity(Proc.LIVE.self().pid()).orElseThrow());
         try {
             new LiveTopology(settings.environment(), Nodes.claims(settings).directory(), Path.of("/sys")).machine("");
+            HwlocLibrary.exportXml(HwlocLibrary.DEFAULT_NAME);
             try (Node node = Nodes.openToPlan(settings)) {
                 new Launch(node, settings, Console::warn).place();
             }

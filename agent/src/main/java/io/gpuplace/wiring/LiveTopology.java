@@ -120,10 +120,11 @@ public final class LiveTopology {
         if (!isRedirected()) {
             builder.environment().put("HWLOC_COMPONENTS", "-" + String.join(",-", HwlocLibrary.GPU_COMPONENTS));
         }
+        // hwloc writes XML and reads the PCI tree by itself too, sooner than these plug-ins load.
         builder.environment()
                 .put(
                         "HWLOC_PLUGINS_BLACKLIST",
-                        "hwloc_xml_libxml,hwloc_" + String.join(",hwloc_", HwlocLibrary.GPU_COMPONENTS));
+                        "hwloc_xml_libxml,hwloc_pci,hwloc_" + String.join(",hwloc_", HwlocLibrary.GPU_COMPONENTS));
         return Programs.output(builder, HwlocFile.LIMIT_BYTES + 1, PATIENCE);
     }
 }

@@ -87,13 +87,18 @@ class RunTest {
     }
 
     @Test
-void aScriptMayCopyMpirunsNumbersIntoPyTorchsVariables() {
-String script = "RANK=$OMPI_COMM_WORLD_RANK LOCAL_RANK=$OMPI_COMM_WORLD_LOCAL_RANK WORLD_SIZE=3 LOCAL_WORLD_SIZE=3 $0 run -- sh -c 'echo $CUDA_VISIBLE_DEVICES $GPUPLACE_DEVICE'; true";
+    void aScriptMayCopyMpirunsNumbersIntoPyTorchsVariables() {
+        String script =
+                "RANK=$OMPI_COMM_WORLD_RANK LOCAL_RANK=$OMPI_COMM_WORLD_LOCAL_RANK WORLD_SIZE=3 LOCAL_WORLD_SIZE=3 $0 run -- sh -c 'echo $CUDA_VISIBLE_DEVICES $GPUPLACE_DEVICE'; true";
 
-assertThat(simulated(MPIRUN.launch(3, "sh", "-c", script, GPUPLACE)).succeed().sortedLines()).containsExactly("0,1,2 0", "0,1,2 1", "0,1,2 2");
-}
+        assertThat(simulated(MPIRUN.launch(3, "sh", "-c", script, GPUPLACE))
+                        .succeed()
+                        .sortedLines())
+                .containsExactly("0,1,2 0", "0,1,2 1", "0,1,2 2");
+    }
 
-@Test void anMpiProgramInitialisesNormally() {
+    @Test
+    void anMpiProgramInitialisesNormally() {
         for (Run run : List.of(
                 MPIRUN.launch(2, GPUPLACE, "run", "--", Programs.OPEN_MPI_RANKS),
                 MpiSetup.MPICH.launch(2, GPUPLACE, "run", "--", Programs.MPICH_RANKS))) {
@@ -116,8 +121,8 @@ assertThat(simulated(MPIRUN.launch(3, "sh", "-c", script, GPUPLACE)).succeed().s
                 "RANK=$r WORLD_SIZE=3 LOCAL_RANK=$r LOCAL_SIZE=3",
                 "RANK=$r WORLD_SIZE=3 LOCAL_RANK=$r",
                 TORCHRUN + " CUDA_VISIBLE_DEVICES=$r",
-// The function puts a subshell around each rank.
-TORCHRUN + " apart"
+                // The function puts a subshell around each rank.
+                TORCHRUN + " apart"
             })
     void ranksGetGpusAndCoresOfTheirOwnUnderEveryLauncher(String variables) {
         List<String> lines = threeRanks(variables, "", "$GPUPLACE_GPUS $GPUPLACE_CPUS")
