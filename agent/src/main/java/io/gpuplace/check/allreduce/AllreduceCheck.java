@@ -21,7 +21,6 @@ public record AllreduceCheck(long elements, long segment, int repeats, long seed
             SumTrial trial = team.agree(() -> new SumTrial(team, device, this));
             List<SumTrial.Times> times = new ArrayList<>();
             for (int run = 0; run <= repeats; run++) {
-                team.step("allreduce: run " + (run + 1) + " of " + (repeats + 1));
                 times.add(trial.run(run));
             }
             double ours = Figures.median(

@@ -77,6 +77,7 @@ final class SumTrial {
         if (run == 0) {
             note(INPUT, check(terms, all, List.of(team.rank())), "in its own input");
         }
+        team.step("allreduce: node-aware, run " + (run + 1));
         double ourSeconds = team.time(() -> ours.run(step -> {
             if (run == 0) {
                 note(
@@ -85,6 +86,7 @@ final class SumTrial {
                         "after " + (step.adds() ? "adding" : "receiving") + " what rank " + step.from() + " sent");
             }
         }));
+        team.step("allreduce: MPI_Allreduce, run " + (run + 1));
         double librarySeconds = team.time(() -> library.sumFloats(terms, librarySums));
 
         List<Integer> everyone = IntStream.range(0, team.size()).boxed().toList();

@@ -15,7 +15,7 @@ import java.nio.file.attribute.BasicFileAttributes;
 
 /** The text whose words are counted, in host memory. */
 final class Corpus {
-    private static final int WORD_CLASSES = 18;
+    private static final int WORD_CLASSES = 16;
     private static final String LETTERS = "eeetttaaooiinnsshhrrdlcumwfgypbvkjxqzé";
     private static final int WORDS_PER_LINE = 12;
 

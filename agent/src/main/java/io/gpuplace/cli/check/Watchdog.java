@@ -85,8 +85,10 @@ final class Watchdog implements AutoCloseable {
     }
 
     private void expire(String limit) throws InterruptedException {
-        Optional<String> stopped =
-                neighbours.stream().flatMap(line -> trouble(line).stream()).findFirst();
+        Optional<String> stopped = neighbours.stream()
+                .filter(Watchdog::isStopped)
+                .map(line -> line.text("who") + " has been stopped")
+                .findFirst();
         boolean waiting = Arrays.stream(watched.getStackTrace())
                 .anyMatch(frame -> frame.getClassName().startsWith(Mpi.class.getPackageName() + "."));
         if (waiting) {
@@ -102,14 +104,12 @@ final class Watchdog implements AutoCloseable {
         Runtime.getRuntime().halt(ExitStatus.FAILED.code());
     }
 
-    private static Optional<String> trouble(Line neighbour) {
-        String state = Proc.read(Path.of("/proc", neighbour.text("pid"), "stat"))
+    /** One that is gone says nothing here: its own time may have been up a moment sooner. */
+    private static boolean isStopped(Line neighbour) {
+        return Proc.read(Path.of("/proc", neighbour.text("pid"), "stat"))
                 .map(stat -> stat.substring(stat.lastIndexOf(')') + 1).strip())
-                .orElse("Z");
-        if (state.startsWith("T") || state.startsWith("t")) {
-            return Optional.of(neighbour.text("who") + " has been stopped");
-        }
-        return state.startsWith("Z") ? Optional.of(neighbour.text("who") + " has died") : Optional.empty();
+                .filter(state -> state.startsWith("T") || state.startsWith("t"))
+                .isPresent();
     }
 
     @Override

@@ -72,7 +72,7 @@ final class WorkloadOptions {
     @Option(
             names = "--text",
             paramLabel = "SIZE",
-            description = "mapreduce: the text to generate for each rank (128M; simulated 128K).")
+            description = "mapreduce: the text to generate for each rank (32M; simulated 128K).")
     private @Nullable String text;
 
     @Option(
@@ -109,7 +109,7 @@ final class WorkloadOptions {
                 jacobi(simulated, seed),
                 new MapReduceCheck(
                         input,
-                        Amounts.size("--text", or(text, simulated ? "128K" : "128M"), LARGEST_SIZE),
+                        Amounts.size("--text", or(text, simulated ? "128K" : "32M"), LARGEST_SIZE),
                         Amounts.size("--chunk", or(chunk, simulated ? "32K" : "32M"), MapReduceCheck.LARGEST_CHUNK),
                         segmentBytes,
                         seed));
