@@ -1,8 +1,8 @@
 import io.gpuplace.Assignment;
 import io.gpuplace.GpuPlace;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.io.IOException;
 import java.util.Optional;
 import mpi.MPI;
 
@@ -14,7 +14,7 @@ public final class OwnMpi {
         try (Assignment gpu = GpuPlace.assign();
                 var threads = Files.newDirectoryStream(Path.of("/proc/self/task"))) {
             String wanted = "Cpus_allowed_list:\t" + gpu.rank().cpus() + "\n";
- boolean bound = true;
+            boolean bound = true;
             for (Path thread : threads) {
                 // A thread may end while we look.
                 bound &= statusOf(thread).orElse(wanted).contains(wanted);
@@ -28,6 +28,10 @@ public final class OwnMpi {
     }
 
     private static Optional<String> statusOf(Path thread) {
-        try { return Optional.of(Files.readString(thread.resolve("status"))); } catch (IOException _) { return Optional.empty(); }
+        try {
+            return Optional.of(Files.readString(thread.resolve("status")));
+        } catch (IOException _) {
+            return Optional.empty();
+        }
     }
 }

@@ -18,6 +18,8 @@ import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -84,6 +86,20 @@ class MapTest {
         try (Coordinator restarted = new Coordinator(folder.resolve("data"))) {
             assertThat(restarted.get("/api/v1/jobs/w%C3%A4tched%20job")).isEqualTo(stored);
         }
+    }
+
+    @Test
+    void nodesMayDifferInGpusAndRanks() {
+        List<String> ranks =
+                new ArrayList<>(Collections.nCopies(2, "GPUPLACE_NODE_NAME=small CUDA_VISIBLE_DEVICES=0,1"));
+        ranks.addAll(Collections.nCopies(4, "GPUPLACE_NODE_NAME=large"));
+
+        JsonNode map = simulated(MpiSetup.OPEN_MPI_4.launchEach(ranks, GPUPLACE, "map", "--json"))
+                .succeed()
+                .json();
+
+        assertThat(column(map, "/localRank")).containsExactly("0", "1", "0", "1", "2", "3");
+        assertThat(column(map, "/gpus/0/index")).isEqualTo(column(map, "/localRank"));
     }
 
     @Test

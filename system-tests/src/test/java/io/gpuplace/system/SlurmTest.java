@@ -148,11 +148,12 @@ class SlurmTest {
 
     @Test
     void srunRunsMap() {
-        JsonNode map = job("srun --mpi=pmix -N2 -n5 --distribution=cyclic --gres=gpu:3 gpuplace map --json")
-                .succeed()
-                .json();
+        JsonNode map =
+                job("srun --mpi=pmix -N2 --ntasks-per-node=3 --distribution=cyclic --gres=gpu:3 gpuplace map --json")
+                        .succeed()
+                        .json();
 
-        assertThat(column(map, "/node")).containsExactly("n1", "n2", "n1", "n2", "n1");
+        assertThat(column(map, "/node")).containsExactly("n1", "n2", "n1", "n2", "n1", "n2");
         assertThat(column(map, "/gpus/0/uuid")).doesNotHaveDuplicates();
         assertThat(column(map, "/arraysSeen")).containsOnly("1");
         assertThat(map.path("id").asString()).matches("[0-9]+\\.0");
@@ -246,6 +247,26 @@ class SlurmTest {
                 .singleElement()
                 .asString()
                 .contains("--gres=gpu:1");
+    }
+
+    @Test
+    void theEpilogTestsTheJobsGpusIfAsked(@TempDir Path state) {
+        Run epilog = new Run(Tree.HOME + "/share/slurm/epilog")
+                .without("PATH")
+                .with("GPUPLACE_SIMULATE", DEMO_MACHINE)
+                .with("GPUPLACE_STATE_DIR", state)
+                .with(Map.of(
+                        "SLURM_JOB_ID",
+                        "1",
+                        "SLURM_JOB_GPUS",
+                        "2,3",
+                        "CUDA_VISIBLE_DEVICES",
+                        "2,3",
+                        "GPUPLACE_HOOK_DRAIN",
+                        "1"));
+
+        assertThat(epilog.succeed().out()).isEmpty();
+        assertThat(epilog.with("GPUPLACE_HOOK_CHECK", 1).succeed().out()).contains("memory", "passed");
     }
 
     @Test
