@@ -136,7 +136,7 @@ meet() {
   escape "${CUDA_VISIBLE_DEVICES-}" && line="CUDA_VISIBLE_DEVICES=$escaped"
   escape "${ROCR_VISIBLE_DEVICES-}" && line+=" ROCR_VISIBLE_DEVICES=$escaped"
   { exec {lock}>>"$stem.ranks"; } 2>/dev/null || return 1
-  echo "rank holder=$holder ${own[*]//[!A-Z0-9_=]/} $line $key end=1" >&"$lock" 2>/dev/null
+  { echo "rank holder=$holder ${own[*]//[!A-Z0-9_=]/} $line $key end=1" >&"$lock"; } 2>/dev/null
   export _GPUPLACE_MEETING=$stem.ranks _GPUPLACE_KEY=$key
   take_handoff || { await_turn && take_handoff; }
 }

@@ -49,7 +49,7 @@ while [[ -n $_gpuplace_directives ]]; do
     memory\ *) _gpuplace_memory=$_gpuplace_rest ;;
   esac
 done
-[[ -z ${_gpuplace_say-} ]] || printf 'gpuplace: rank %s %s\n' "$GPUPLACE_RANK" "$_gpuplace_say" >&2
+[[ -z ${_gpuplace_say-} ]] || printf 'gpuplace: rank %s %s\n' "${GPUPLACE_RANK-}" "$_gpuplace_say" >&2
 
 # Only a process itself can set its memory policy, so a tool that does so and execs goes in between. It is tried first,
 # since containers often forbid the call. A shell follows it, for the statuses 126 and 127.

@@ -11,6 +11,15 @@ declare -A medians
 
 has_gpu() { nvidia-smi -L >/dev/null 2>&1; }
 
+# await_text TEXT FILE: waits up to a minute for a background process to write that.
+await_text() {
+  for _ in {1..600}; do
+    if grep -qs "$1" "$2"; then return; fi
+    sleep 0.1
+  done
+  die "waited in vain for '$1' in: $(cat "$2")"
+}
+
 # time_in_turn FUNCTION...: runs them in turn, $RUNS times after a warm-up, each time with an empty state directory.
 # Taking turns spreads a noisy neighbour over all. Sets ${medians[FUNCTION]}, in milliseconds.
 time_in_turn() {
@@ -24,6 +33,7 @@ time_in_turn() {
     done
   done
   for name; do
+    # shellcheck disable=SC2034 # For the benchmarks.
     medians[$name]=$(sort -n "$work/$name.times" | sed -n "$(((runs + 1) / 2))p")
   done
 }
