@@ -52,7 +52,8 @@ public final class Agreement {
             return Objects.requireNonNull(result);
         }
         String message = Messages.broadcast(world, own == null ? "" : own.getMessage(), first);
-        String who = failed == world.size() ? ""
+        String who = failed == world.size()
+                ? ""
                 : " (Rank " + first + (failed > 1 ? " and " + Text.count(failed - 1, "other") : "") + " of "
                         + world.size() + ".)";
         throw new Failure(ExitStatus.of(statuses[first]), message + who);
