@@ -187,7 +187,7 @@ final class CoreChooser {
             CpuSet near = CpuSet.EMPTY;
             CpuSet sockets = CpuSet.EMPTY;
             for (Gpu gpu : gpus.get(rank)) {
-                near = near.union(machine.siteOf(gpu.pci()).near());
+                near = near.union(machine.siteOf(gpu.pci()).numa());
                 sockets = sockets.union(machine.siteOf(gpu.pci()).socket());
             }
             Gpu gpu = gpus.get(rank).getFirst();

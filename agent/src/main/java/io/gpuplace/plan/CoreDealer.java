@@ -12,13 +12,14 @@ import java.util.Map;
 
 /**
  * Deals cores out to claimants, which are ranks or GPUs, like cards: one each in turn, first of the cores nearest to
- * them, then of those on their socket, then of any. Only the counts are dealt so. Each claimant then gets a run of
+ * them, then of those on their NUMA node and their socket, then of any. Only the counts are dealt so. Each claimant then gets a run of
  * neighbouring cores, which keeps L3 groups whole where the counts allow.
  */
 final class CoreDealer {
     private static final int NEAR = 0;
-    private static final int SAME_SOCKET = 1;
-    private static final int FAR = 2;
+    private static final int SAME_NUMA_NODE = 1;
+    private static final int SAME_SOCKET = 2;
+    private static final int FAR = 3;
 
     /** The cores of one zone are equally far from each claimant. */
     private final List<List<Core>> zones = new ArrayList<>();
@@ -52,7 +53,10 @@ final class CoreDealer {
     }
 
     private static int distance(Site site, Core core) {
-        return site.near().intersects(core.cpus()) ? NEAR : site.socket().intersects(core.cpus()) ? SAME_SOCKET : FAR;
+        if (site.numa().intersects(core.cpus())) {
+            return site.near().intersects(core.cpus()) ? NEAR : SAME_NUMA_NODE;
+        }
+        return site.socket().intersects(core.cpus()) ? SAME_SOCKET : FAR;
     }
 
     /** Shares that differ by at most one core and add up to {@code total}. */

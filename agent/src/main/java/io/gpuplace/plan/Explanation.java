@@ -67,10 +67,10 @@ public final class Explanation {
         CpuSet near = CpuSet.EMPTY;
         CpuSet socket = CpuSet.EMPTY;
         for (Gpu gpu : slot.gpus()) {
-            near = near.union(machine.siteOf(gpu.pci()).near());
+            near = near.union(machine.siteOf(gpu.pci()).numa());
             socket = socket.union(machine.siteOf(gpu.pci()).socket());
         }
-        return part(slot.cpus().intersection(near), "are nearest (NUMA node " + Text.join(slot.numa()) + ")")
+        return part(slot.cpus().intersection(near), "are next to it (NUMA node " + Text.join(slot.numa()) + ")")
                 + part(slot.cpus().intersection(socket).minus(near), "are on the same socket")
                 + part(slot.cpus().minus(socket), "are on another socket");
     }

@@ -98,7 +98,7 @@ final class JobWatch {
                 resting,
                 gpu -> board.processors().cores().isEmpty()
                         ? CpuSet.EMPTY
-                        : board.siteOf(gpu.pci()).near(),
+                        : board.siteOf(gpu.pci()).numa(),
                 options.idleAfter());
     }
 

@@ -40,36 +40,7 @@ public record Claim(Header header, List<Seat> seats, List<Finding> findings) {
             String pidNamespace,
             ProcessId launcherProcess,
             @Nullable String schedulerJob,
-            @Nullable String onBehalfOf) {
-        /** Of a user's own job, without a scheduler. */
-        public Header(
-                String id,
-                String launch,
-                String launcher,
-                int size,
-                Instant startedAt,
-                boolean simulated,
-                boolean planned,
-                String node,
-                String bootId,
-                String pidNamespace,
-                ProcessId launcherProcess) {
-            this(
-                    id,
-                    launch,
-                    launcher,
-                    size,
-                    startedAt,
-                    simulated,
-                    planned,
-                    node,
-                    bootId,
-                    pidNamespace,
-                    launcherProcess,
-                    null,
-                    null);
-        }
-    }
+            @Nullable String onBehalfOf) {}
 
     /**
      * One local rank's part.

@@ -76,7 +76,9 @@ public final class Machine {
     /** A device that the tree lacks is taken to be equally near to everything. */
     public Site siteOf(PciAddress device) {
         Site site = sites.getOrDefault(device, sites.get(device.card()));
-        return site != null ? site : new Site(processors.allowed(), processors.allowed(), List.of());
+        return site != null
+                ? site
+                : new Site(processors.allowed(), processors.allowed(), processors.allowed(), List.of());
     }
 
     /** NVLink or XGMI bandwidth between two GPUs in MB/s, direct and through switches; 0 if they have only PCI. */

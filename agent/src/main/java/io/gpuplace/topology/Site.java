@@ -6,10 +6,11 @@ import java.util.List;
  * Where a PCI device hangs in the machine.
  *
  * @param near the CPUs of the smallest part above it that has any
+ * @param numa the CPUs of the NUMA nodes that hold those: more, where the device hangs on one L3 group
  * @param socket the CPUs of the sockets that hold those
  * @param bridges the PCI bridges above it, host bridge first
  */
-public record Site(CpuSet near, CpuSet socket, List<Integer> bridges) {
+public record Site(CpuSet near, CpuSet numa, CpuSet socket, List<Integer> bridges) {
     public Site {
         bridges = List.copyOf(bridges);
     }
@@ -23,7 +24,7 @@ public record Site(CpuSet near, CpuSet socket, List<Integer> bridges) {
         if (shared == 1) {
             return Proximity.HOST_BRIDGE;
         }
-        if (near.equals(other.near)) {
+        if (numa.equals(other.numa)) {
             return Proximity.NUMA_NODE;
         }
         return socket.intersects(other.socket) ? Proximity.SOCKET : Proximity.SYSTEM;

@@ -70,7 +70,8 @@ class CpuGrantTest {
 
     @Test
     void aLauncherWithinATaskKeepsToThatTask() throws IOException {
-        assertThat(grantOfLast("0-15", "4-5" + SRUN + MASKS, "4-5" + SRUN + MASKS + TORCHRUN))
+        assertThat(grantOfLast(
+                        "0-15", "4-5" + SRUN + MASKS, "4-5" + SRUN + MASKS + TORCHRUN + " TORCHELASTIC_RUN_ID=none"))
                 .isEqualTo(common("4-5"));
     }
 

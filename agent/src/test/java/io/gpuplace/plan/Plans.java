@@ -67,11 +67,15 @@ final class Plans {
                     .isEqualTo(machine.nics().stream()
                             .mapToInt(nic -> site.sharedBridges(machine.siteOf(nic.pci())))
                             .max());
-            assertThat(given.stream()
-                            .anyMatch(nic -> machine.siteOf(nic.pci()).near().equals(site.near())))
-                    .isEqualTo(machine.nics().stream()
-                            .anyMatch(nic -> machine.siteOf(nic.pci()).near().equals(site.near())));
+            assertThat(given.stream().anyMatch(nic -> sameNuma(machine, gpu, nic)))
+                    .isEqualTo(machine.nics().stream().anyMatch(nic -> sameNuma(machine, gpu, nic)));
         }
+    }
+
+    private static boolean sameNuma(Machine machine, Gpu gpu, Nic nic) {
+        return machine.processors()
+                .numaOf(machine.siteOf(gpu.pci()).near())
+                .equals(machine.processors().numaOf(machine.siteOf(nic.pci()).near()));
     }
 
     private static void checkCores(Machine machine, Wishes wishes, boolean scheduled, Plan plan) {

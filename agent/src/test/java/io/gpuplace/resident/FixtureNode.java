@@ -143,7 +143,19 @@ final class FixtureNode implements AutoCloseable {
         }
         return claims.write(new Claim(
                 new Claim.Header(
-                        job, "key", launcher, pids.length, now, false, planned, "n1", "boot-1", HOST, id(LAUNCHER)),
+                        job,
+                        "key",
+                        launcher,
+                        pids.length,
+                        now,
+                        false,
+                        planned,
+                        "n1",
+                        "boot-1",
+                        HOST,
+                        id(LAUNCHER),
+                        null,
+                        null),
                 seats,
                 List.of()));
     }

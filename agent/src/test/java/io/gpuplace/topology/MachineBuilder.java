@@ -99,6 +99,7 @@ public final class MachineBuilder {
                     pci,
                     new Site(
                             near,
+                            near,
                             sockets.stream()
                                     .filter(near::intersects)
                                     .findFirst()

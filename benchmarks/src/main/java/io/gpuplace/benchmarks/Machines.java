@@ -54,8 +54,11 @@ final class Machines {
             gpus.add(new Gpu(
                     GpuUuid.simulated("n", pci, 0, false), i, pci, 0, Vendor.NVIDIA, "GPU", null, Gpu.Mode.DEFAULT));
             nics.add(new Nic("mlx5_" + i, PciAddress.of(0, i, 1, 0), Nic.Fabric.INFINIBAND));
-            Site site =
-                    new Site(numa.get(node).cpus(), sockets.get(2 * node / NUMA_NODES), List.of(node, NUMA_NODES + i));
+            Site site = new Site(
+                    numa.get(node).cpus(),
+                    numa.get(node).cpus(),
+                    sockets.get(2 * node / NUMA_NODES),
+                    List.of(node, NUMA_NODES + i));
             sites.put(pci, site);
             sites.put(nics.getLast().pci(), site);
         }

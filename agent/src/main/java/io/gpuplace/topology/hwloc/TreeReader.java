@@ -38,12 +38,14 @@ final class TreeReader {
         visit(root, new Position(all, 0, List.of()));
 
         Map<PciAddress, Site> sites = new HashMap<>();
-        Map<CpuSet, CpuSet> socketOf = new HashMap<>();
+        List<CpuSet> banks = new ArrayList<>();
+        numaNodes.forEach(node -> banks.add(node.cpus()));
         positions.forEach((pci, position) -> sites.put(
                 pci,
                 new Site(
                         position.near(),
-                        socketOf.computeIfAbsent(position.near(), this::socketsAround),
+                        around(position.near(), banks),
+                        around(position.near(), sockets),
                         position.bridges())));
         String allowed = root.attribute("allowed_cpuset");
         CpuSet usable = all.union(inCores);
@@ -96,11 +98,17 @@ final class TreeReader {
         }
     }
 
-    private CpuSet socketsAround(CpuSet near) {
-        CpuSet around = near;
-        for (CpuSet socket : sockets) {
-            around = socket.intersects(near) ? around.union(socket) : around;
+    /**
+     * The CPUs, widened to the smallest of these parts that holds them all, if one does. Parts may nest: memory without
+     * CPUs of its own is shown with those of a whole socket.
+     */
+    private static CpuSet around(CpuSet near, List<CpuSet> parts) {
+        CpuSet smallest = CpuSet.EMPTY;
+        for (CpuSet part : parts) {
+            if (part.containsAll(near) && (smallest.isEmpty() || part.size() < smallest.size())) {
+                smallest = part;
+            }
         }
-        return around;
+        return smallest.union(near);
     }
 }
