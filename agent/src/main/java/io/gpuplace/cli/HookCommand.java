@@ -113,6 +113,7 @@ final class HookCommand {
                                 "check",
                                 "memory",
                                 "--gpus-per-rank=all",
+                                "--timeout=100s",
                                 "--job-id=" + id)
                         .inheritIO()
                         .start()

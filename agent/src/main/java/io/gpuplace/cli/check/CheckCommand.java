@@ -39,7 +39,8 @@ final class CheckCommand extends SettingsCommand {
     @Option(
             names = "--transport",
             paramLabel = "auto|direct|staged",
-            description = "Give MPI device memory, or go through pinned buffers (auto: direct if MPI is CUDA-aware).")
+            description =
+                    "Give MPI device memory, or go through pinned buffers (auto: direct if MPI is CUDA-aware and no GPU is shared).")
     private String transport = "auto";
 
     @Option(names = "--seed", paramLabel = "N", description = "Repeat the inputs of an earlier run.")

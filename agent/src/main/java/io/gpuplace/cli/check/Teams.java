@@ -13,6 +13,7 @@ import io.gpuplace.plan.Slot;
 import io.gpuplace.topology.Gpu;
 import io.gpuplace.topology.Vendor;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -25,6 +26,10 @@ final class Teams {
         Communicator world = rank.world();
         Seat seat = new Agreement(world).on(() -> seat(rank));
         boolean aware = world.transfers().takesDeviceMemory();
+        // Processes on one GPU take turns on it, and a CUDA-aware MPI then waits a turn for every small fragment.
+        List<String> gpus =
+                Messages.allgather(world, rank.slot().gpus().getFirst().uuid().text());
+        boolean shared = new HashSet<>(gpus).size() < gpus.size();
         boolean direct = new Agreement(world).on(() -> {
             // Simulated memory is host memory, which any MPI takes.
             if (transport.equals("direct") && !aware && !seat.simulated() && world.size() > 1) {
@@ -32,7 +37,7 @@ final class Teams {
                         "--transport direct needs a CUDA-aware MPI, and this one does not say that it is. "
                                 + "Pass --transport staged, or turn that on (in Open MPI, --mca opal_cuda_support 1).");
             }
-            return transport.equals("direct") || (transport.equals("auto") && aware);
+            return transport.equals("direct") || (transport.equals("auto") && aware && !shared);
         });
         return new Team(
                 world,
