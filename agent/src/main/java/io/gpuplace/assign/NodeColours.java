@@ -2,38 +2,52 @@ package io.gpuplace.assign;
 
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /** Sorts the nodes that the ranks named, and gives each distinct one a colour: its place in that order. */
 public final class NodeColours {
     private static final int BOOT_DIGITS = 8;
+    /** Sixty random bits, which is enough, and halves what every rank must gather of it. */
+    private static final int BOOT_CHARACTERS = 18;
 
     private final int[] colours;
-    private final List<String> keys;
-    private final Map<String, Integer> nodesByName = new HashMap<>();
+    private final List<String> keys = new ArrayList<>();
+
     private final Map<String, Integer> firstColourByBoot = new HashMap<>();
 
     /** @param keysByRank each made by {@link #key} */
     public NodeColours(List<String> keysByRank) {
-        Map<String, Integer> colourByKey = new HashMap<>();
-        keysByRank.forEach(key -> colourByKey.putIfAbsent(key, 0));
-        keys = new ArrayList<>(colourByKey.keySet());
-        keys.sort(null);
-        for (int colour = 0; colour < keys.size(); colour++) {
-            colourByKey.put(keys.get(colour), colour);
-            nodesByName.merge(name(colour), 1, Integer::sum);
-            firstColourByBoot.putIfAbsent(bootId(colour), colour);
-        }
+        // Each rank's key is looked up once and numbered as it comes, and only the distinct ones are sorted.
+        Map<String, Integer> numbers = HashMap.newHashMap(keysByRank.size() / 4);
         colours = new int[keysByRank.size()];
         for (int rank = 0; rank < colours.length; rank++) {
-            colours[rank] = colourByKey.getOrDefault(keysByRank.get(rank), -1);
+            Integer known = numbers.get(keysByRank.get(rank));
+            colours[rank] = known == null ? numbers.size() : known;
+            if (known == null) {
+                // Copies lie together in memory, where the originals are strewn among a million others.
+                numbers.put(String.valueOf(keysByRank.get(rank).toCharArray()), colours[rank]);
+            }
+        }
+        List<Map.Entry<String, Integer>> sorted = new ArrayList<>(numbers.entrySet());
+        sorted.sort((a, b) -> a.getKey().compareTo(b.getKey()));
+        int[] colourByNumber = new int[sorted.size()];
+        for (int colour = 0; colour < colourByNumber.length; colour++) {
+            colourByNumber[sorted.get(colour).getValue()] = colour;
+            keys.add(sorted.get(colour).getKey());
+
+            firstColourByBoot.putIfAbsent(bootId(colour), colour);
+        }
+        for (int rank = 0; rank < colours.length; rank++) {
+            colours[rank] = colourByNumber[colours[rank]];
         }
     }
 
     /** A host name is only a label: two machines may have the same. The newline, in no name, sorts before any character of one. */
     public static String key(String name, String bootId) {
-        return name + "\n" + bootId;
+        return name + "\n" + bootId.substring(0, Math.min(BOOT_CHARACTERS, bootId.length()));
     }
 
     public int colourOf(int rank) {
@@ -44,9 +58,7 @@ public final class NodeColours {
     public String labelOf(int rank) {
         String name = name(colours[rank]);
         String boot = bootId(colours[rank]);
-        return nodesByName.getOrDefault(name, 1) == 1
-                ? name
-                : name + "~" + boot.substring(0, Math.min(BOOT_DIGITS, boot.length()));
+        return !isNamesake(colours[rank]) ? name : name + "~" + boot.substring(0, Math.min(BOOT_DIGITS, boot.length()));
     }
 
     /** Equal for the nodes that run on one kernel, as pods do. */
@@ -60,10 +72,20 @@ public final class NodeColours {
 
     /** The names that several nodes have, sorted. */
     List<String> namesakes() {
-        List<String> names = new ArrayList<>(nodesByName.keySet());
-        names.removeIf(name -> nodesByName.getOrDefault(name, 1) == 1);
-        names.sort(null);
-        return names;
+        Set<String> names = new LinkedHashSet<>();
+        for (int colour = 0; colour < keys.size(); colour++) {
+            if (isNamesake(colour)) {
+                names.add(name(colour));
+            }
+        }
+        return List.copyOf(names);
+    }
+
+    /** Nodes of one name are next to each other in the sorted list. */
+    private boolean isNamesake(int colour) {
+        String prefix = name(colour) + "\n";
+        return (colour > 0 && keys.get(colour - 1).startsWith(prefix))
+                || (colour + 1 < keys.size() && keys.get(colour + 1).startsWith(prefix));
     }
 
     private String name(int colour) {

@@ -8,6 +8,7 @@ import io.gpuplace.launch.Launch;
 import io.gpuplace.linux.HwlocLibrary;
 import io.gpuplace.linux.Libc;
 import io.gpuplace.linux.Proc;
+import io.gpuplace.mpi.openmpi.JarLoader;
 import io.gpuplace.node.Node;
 import io.gpuplace.node.Publisher;
 import io.gpuplace.settings.Setting;
@@ -31,7 +32,7 @@ final class Rehearsal {
     private Rehearsal() {}
 
     /** The arguments are the cache's name, a machine to simulate, and "mpi" if MPI may be initialised. */
-    public static void main(String[] arguments) throws IOException, ClassNotFoundException {
+    public static void main(String[] arguments) throws IOException, ReflectiveOperationException {
         String simulate = "--simulate=" + arguments[1];
         List<List<String>> commands = new ArrayList<>();
         if (!arguments[0].equals("map")) {
@@ -53,8 +54,21 @@ final class Rehearsal {
         }
         commands.forEach(Main::execute);
         liveNode();
+        if (!arguments[0].equals("run")) {
+            loadFromAnotherJar();
+        }
         loadLaunchClasses();
         System.exit(0);
+    }
+
+    /** As mpi.jar is loaded, which the machine that builds may lack. */
+    private static void loadFromAnotherJar() throws IOException, ReflectiveOperationException {
+        Path jar = Path.of(System.getProperty("java.class.path")).resolveSibling("jcuda.jar");
+        try (JarLoader loader = new JarLoader(jar, List.of())) {
+            Class.forName("jcuda.driver.CUresult", true, loader)
+                    .getMethod("stringFor", int.class)
+                    .invoke(null, 0);
+        }
     }
 
     /** Also those that a machine without a GPU never reaches: the first class that a cache lacks costs the opening of our jar. */
@@ -63,7 +77,7 @@ final class Rehearsal {
             for (JarEntry entry : Collections.list(jar.entries())) {
                 if (entry.getName()
                         .matches(
-                                "io/gpuplace/(gpu/(nvml/|amd/|cuda/CudaOrder)|(grant|hook|launch|launcher|linux|node|plan|state|wiring)/).*class")) {
+                                "io/gpuplace/(gpu/(nvml/|amd/|cuda/CudaOrder)|(grant|hook|launch|launcher|linux|mpi|node|plan|state|wiring)/).*class")) {
                     Class.forName(
                             entry.getName().replace(".class", "").replace('/', '.'),
                             false,
