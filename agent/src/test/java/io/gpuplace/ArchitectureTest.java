@@ -36,7 +36,10 @@ class ArchitectureTest {
                 "node: gpu grant launcher linux plan settings state topology",
                 "assign: gpu grant launcher linux mpi node plan settings state topology",
                 "launch: gpu grant launcher linux node plan settings state topology",
-                "hook: gpu grant launch launcher linux node plan settings state topology"
+                "hook: gpu grant launch launcher linux node plan settings state topology",
+                "health: topology",
+                "resident: gpu health launcher linux plan settings state topology",
+                "check: assign gpu mpi topology"
             })
     void aPackageImportsOnlyThoseBelowIt(String name, String below) {
         List<String> allowed = new ArrayList<>(List.of("java..", "javax..", "jcuda..", "org.jspecify.."));
