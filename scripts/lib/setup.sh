@@ -52,6 +52,18 @@ need_conda() {
   touch "$prefix/.complete"
 }
 
+# need_listed FOLDER: installs the Debian packages in its *.txt files, and each NAME.conda's in $cache/NAME.
+need_listed() {
+  local list items
+  mapfile -t items < <(grep -hv -e '^#' -e '^$' "$1"/*.txt | sort -u)
+  need_packages "${items[@]}"
+  for list in "$1"/*.conda; do
+    [[ -e $list ]] || continue
+    mapfile -t items < <(grep -v -e '^#' -e '^$' "$list")
+    need_conda "$(basename "$list" .conda)" "${items[@]}"
+  done
+}
+
 find_jdk() {
   local home
   for home in "${JAVA_HOME-}" "$(dirname "$(dirname "$(readlink -f "$(command -v javac)")")")" \
