@@ -1,5 +1,12 @@
-# shellcheck shell=bash
-# Sourced by bin/gpuplace, which sets $home and $java; "$@" holds the arguments after "coordinator".
+# shellcheck shell=bash disable=SC2154 # bin/gpuplace sets _gpuplace_home.
+# gpuplace coordinator. "$@" holds the arguments after that word.
+
+service=$_gpuplace_home/lib/coordinator
+if [[ ! -d $service ]]; then
+  echo "gpuplace: $_gpuplace_home is an agent-only installation: it has no coordinator." \
+    "Run that from the full tarball (gpuplace-VERSION-linux-*.tar.gz), the .deb or the coordinator's image." >&2
+  exit 4
+fi
 
 # The service sizes its caches and its limits by the heap: 1 GiB, or 60% of a machine or container under 1.7 GiB.
 coordinator_options=(
@@ -10,6 +17,5 @@ coordinator_options=(
 )
 read -r -a site_options <<<"${GPUPLACE_COORDINATOR_OPTS:-}"
 
-# shellcheck disable=SC2154
-exec "$java" "${coordinator_options[@]}" ${site_options[@]+"${site_options[@]}"} \
-  -cp "$home/lib/coordinator/*" io.gpuplace.coordinator.Main "$@"
+exec "$service/runtime/bin/java" "${coordinator_options[@]}" ${site_options[@]+"${site_options[@]}"} \
+  -cp "$service/*" io.gpuplace.coordinator.Main "$@"
