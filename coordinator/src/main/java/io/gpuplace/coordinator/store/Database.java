@@ -13,8 +13,10 @@ import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.sql.Connection;
 import java.sql.DriverManager;
+import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.Map;
+import java.util.Objects;
 import org.flywaydb.core.Flyway;
 import org.flywaydb.core.api.FlywayException;
 import org.flywaydb.core.api.MigrationInfo;
@@ -35,7 +37,15 @@ public final class Database implements AutoCloseable {
         this.folderLock = folderLock;
         readers = pool(config, "readers", READERS);
         writer = pool(config, "writer", 1);
-        sql = new Sql(new JdbcTemplate(readers), isShared());
+        var template = new JdbcTemplate(readers);
+        sql = new Sql(
+                (query, use) -> Objects.requireNonNull(
+                        template.execute(query, (PreparedStatement statement) -> use.of(statement))),
+                isShared());
+        if (!isShared()) {
+            // A GPU's UUID falls anywhere in its index, so commits touch many pages, and the same ones again.
+            writer.setConnectionInitSql("pragma cache_size = -49152");
+        }
         try {
             migrate(types);
         } catch (RuntimeException e) {
@@ -54,6 +64,9 @@ public final class Database implements AutoCloseable {
         config.addDataSourceProperty("busy_timeout", "5000");
         config.addDataSourceProperty("cache_size", "-8192");
         config.addDataSourceProperty("temp_store", "MEMORY");
+        // With a longer log, a page that many commits change is copied to the file less often.
+        config.addDataSourceProperty("wal_autocheckpoint", "8000");
+
         config.addDataSourceProperty("journal_size_limit", String.valueOf(64 << 20));
         config.addDataSourceProperty("jdbc.get_generated_keys", "false");
         return new Database(

@@ -1,5 +1,7 @@
 package io.gpuplace.coordinator.store;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Instant;
@@ -7,12 +9,11 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.core.RowCallbackHandler;
 
 /** Queries, and the conversions that the schema's columns need. */
 public sealed class Sql permits Transaction {
-    final JdbcTemplate jdbc;
+    final Runner runner;
     private final boolean postgres;
 
     /** Makes a value of the current row. */
@@ -20,8 +21,19 @@ public sealed class Sql permits Transaction {
         T read(ResultSet row) throws SQLException;
     }
 
-    Sql(JdbcTemplate jdbc, boolean postgres) {
-        this.jdbc = jdbc;
+    /** Lends a prepared statement, and turns the driver's exceptions into Spring's. */
+    interface Runner {
+        @CanIgnoreReturnValue
+        int run(String sql, Use use);
+    }
+
+    /** Runs a statement, and returns how many rows it changed. */
+    interface Use {
+        int of(PreparedStatement statement) throws SQLException;
+    }
+
+    Sql(Runner runner, boolean postgres) {
+        this.runner = runner;
         this.postgres = postgres;
     }
 
@@ -43,7 +55,15 @@ public sealed class Sql permits Transaction {
     }
 
     public final void each(String query, RowCallbackHandler handler, @Nullable Object... arguments) {
-        jdbc.query(query, handler, arguments);
+        runner.run(query, statement -> {
+            bind(statement, arguments);
+            try (ResultSet rows = statement.executeQuery()) {
+                while (rows.next()) {
+                    handler.processRow(rows);
+                }
+            }
+            return 0;
+        });
     }
 
     /** A job's rows that have one of these keys in a column which is unique within the job. */
@@ -74,5 +94,11 @@ public sealed class Sql permits Transaction {
 
     public static int flag(boolean value) {
         return value ? 1 : 0;
+    }
+
+    static void bind(PreparedStatement statement, @Nullable Object[] arguments) throws SQLException {
+        for (int i = 0; i < arguments.length; i++) {
+            statement.setObject(i + 1, arguments[i]);
+        }
     }
 }

@@ -2,7 +2,6 @@ package io.gpuplace.coordinator.store;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import io.gpuplace.api.Event;
-import java.sql.Connection;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -10,8 +9,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
-import org.springframework.jdbc.core.JdbcTemplate;
-import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 
 /**
  * The cluster's only write at this moment, shared by the work that was waiting when it began.
@@ -29,8 +26,8 @@ public final class Transaction extends Sql {
     private long revision;
     private int changes;
 
-    Transaction(Connection connection, boolean postgres, Instant now) {
-        super(new JdbcTemplate(new SingleConnectionDataSource(connection, true)), postgres);
+    Transaction(Statements statements, boolean postgres, Instant now) {
+        super(statements, postgres);
         this.now = Instant.ofEpochMilli(now.toEpochMilli());
     }
 
@@ -46,13 +43,22 @@ public final class Transaction extends Sql {
     @CanIgnoreReturnValue
     public int update(String statement, @Nullable Object... arguments) {
         changes++;
-        return jdbc.update(statement, arguments);
+        return runner.run(statement, prepared -> {
+            bind(prepared, arguments);
+            return prepared.executeUpdate();
+        });
     }
 
     public void batch(String statement, List<@Nullable Object[]> rows) {
         if (!rows.isEmpty()) {
             changes++;
-            jdbc.batchUpdate(statement, rows);
+            runner.run(statement, prepared -> {
+                for (@Nullable Object[] row : rows) {
+                    bind(prepared, row);
+                    prepared.addBatch();
+                }
+                return prepared.executeBatch().length;
+            });
         }
     }
 

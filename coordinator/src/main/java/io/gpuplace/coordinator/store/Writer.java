@@ -163,9 +163,9 @@ public final class Writer implements AutoCloseable {
     /** Returns the task that failed half-way, if one did: then nothing was committed. */
     private @Nullable Task<?> commit(List<Task<?>> tasks) throws SQLException {
         try (Connection connection = database.writer().getConnection()) {
-            try {
+            try (var statements = new Statements(connection)) {
                 connection.setAutoCommit(false);
-                var transaction = new Transaction(connection, database.isShared(), clock.instant());
+                var transaction = new Transaction(statements, database.isShared(), clock.instant());
                 replica.begun(transaction, transaction.begin());
                 for (Task<?> task : tasks) {
                     if (!task.runIn(transaction)) {
