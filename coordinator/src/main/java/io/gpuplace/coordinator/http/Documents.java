@@ -23,6 +23,7 @@ import tools.jackson.databind.introspect.Annotated;
 import tools.jackson.databind.introspect.AnnotatedMember;
 import tools.jackson.databind.introspect.JacksonAnnotationIntrospector;
 import tools.jackson.databind.json.JsonMapper;
+import tools.jackson.databind.module.SimpleModule;
 
 /** Parses what clients send. It is stricter than {@link Json}: a missing number is an error rather than a zero. */
 public final class Documents {
@@ -38,6 +39,12 @@ public final class Documents {
                             DEPTH.rebuild().maxTokenCount(MOST_TOKENS).build())
                     .build())
             .annotationIntrospector(new NumbersAreRequired())
+            .addModule(new SimpleModule() {
+                @Override
+                public void setupModule(SetupContext context) {
+                    context.addValueInstantiators(new RecordInstantiators());
+                }
+            })
             .withConfigOverride(
                     List.class, lists -> lists.setNullHandling(JsonSetter.Value.forContentNulls(Nulls.FAIL)))
             .disable(DeserializationFeature.FAIL_ON_NULL_FOR_PRIMITIVES, DeserializationFeature.ACCEPT_FLOAT_AS_INT)

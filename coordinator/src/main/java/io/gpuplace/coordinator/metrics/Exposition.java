@@ -8,7 +8,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Writes Prometheus's text format straight to a stream. A registry would hold a million series as objects. */
 final class Exposition {
+    private static final int BUFFER = 32 << 10;
+    private static final int LONGEST_LONG = 20;
+    private static final int THOUSAND = 1000;
+
     private final OutputStream out;
+    private final byte[] buffer = new byte[BUFFER];
+    private int filled;
     private byte[] name = new byte[0];
     private String header = "";
 
@@ -28,18 +34,25 @@ final class Exposition {
         if (Double.isNaN(value)) {
             return;
         }
-        try {
-            if (!header.isEmpty()) {
-                out.write(bytes(header));
-                header = "";
-            }
-            out.write(name);
-            out.write(labels);
-            out.write(bytes(moreLabels + "} "
-                    + (value == (long) value ? Long.toString((long) value) : Double.toString(value)) + "\n"));
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
+        if (!header.isEmpty()) {
+            put(bytes(header));
+            header = "";
         }
+        put(name);
+        put(labels);
+        if (!moreLabels.isEmpty()) {
+            put(bytes(moreLabels));
+        }
+        put('}');
+        put(' ');
+        number(value);
+        put('\n');
+    }
+
+    /** Hands on what is still held. */
+    void flush() {
+        write(buffer, filled);
+        filled = 0;
     }
 
     /** The labels that every series of a node begins with. */
@@ -60,5 +73,66 @@ final class Exposition {
 
     static byte[] bytes(String text) {
         return text.getBytes(StandardCharsets.UTF_8);
+    }
+
+    /** Nearly all readings are whole or have three decimals at most, and those need no string. */
+    private void number(double value) {
+        long thousandths = Math.round(value * THOUSAND);
+        if (value >= 0 && value < Long.MAX_VALUE && value == Math.rint(value)) {
+            digits((long) value);
+        } else if (value > 0 && value < Integer.MAX_VALUE && thousandths / (double) THOUSAND == value) {
+            digits(thousandths / THOUSAND);
+            put('.');
+            int left = (int) (thousandths % THOUSAND);
+            for (int place = THOUSAND / 10; left > 0; place /= 10) {
+                put((char) ('0' + left / place));
+                left %= place;
+            }
+        } else {
+            put(bytes(Double.toString(value).replace("Infinity", "Inf")));
+        }
+    }
+
+    private void digits(long value) {
+        makeRoom(LONGEST_LONG);
+        int length = 1;
+        for (long left = value / 10; left > 0; left /= 10) {
+            length++;
+        }
+        long left = value;
+        for (int at = filled + length - 1; at >= filled; at--) {
+            buffer[at] = (byte) ('0' + left % 10);
+            left /= 10;
+        }
+        filled += length;
+    }
+
+    private void put(char ascii) {
+        makeRoom(1);
+        buffer[filled++] = (byte) ascii;
+    }
+
+    private void put(byte[] text) {
+        makeRoom(text.length);
+        if (text.length > BUFFER) {
+            write(text, text.length);
+        } else {
+            System.arraycopy(text, 0, buffer, filled, text.length);
+            filled += text.length;
+        }
+    }
+
+    private void makeRoom(int length) {
+        if (length > BUFFER - filled) {
+            flush();
+        }
+    }
+
+    private void write(byte[] text, int length) {
+        try {
+            out.write(text, 0, length);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 }

@@ -66,6 +66,7 @@ final class GpuSeries {
         writeNodes();
         writeGpus();
         writeRanks();
+        out.flush();
     }
 
     private void addNode(Assessment assessment) {
