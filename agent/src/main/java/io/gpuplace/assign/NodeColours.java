@@ -1,6 +1,10 @@
 package io.gpuplace.assign;
 
+import io.gpuplace.mpi.Communicator;
+import io.gpuplace.mpi.Messages;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -18,20 +22,18 @@ public final class NodeColours {
 
     private final Map<String, Integer> firstColourByBoot = new HashMap<>();
 
-    /** @param keysByRank each made by {@link #key} */
-    public NodeColours(List<String> keysByRank) {
+    /** @param keysByRank each made by {@link #key} and padded with zeros to that width, end to end */
+    public NodeColours(byte[] keysByRank, int width) {
         // Each rank's key is looked up once and numbered as it comes, and only the distinct ones are sorted.
-        Map<String, Integer> numbers = HashMap.newHashMap(keysByRank.size() / 4);
-        colours = new int[keysByRank.size()];
+        DistinctRecords distinct = new DistinctRecords(width);
+        colours = new int[keysByRank.length / width];
         for (int rank = 0; rank < colours.length; rank++) {
-            Integer known = numbers.get(keysByRank.get(rank));
-            colours[rank] = known == null ? numbers.size() : known;
-            if (known == null) {
-                // Copies lie together in memory, where the originals are strewn among a million others.
-                numbers.put(String.valueOf(keysByRank.get(rank).toCharArray()), colours[rank]);
-            }
+            colours[rank] = distinct.numberOf(keysByRank, rank * width);
         }
-        List<Map.Entry<String, Integer>> sorted = new ArrayList<>(numbers.entrySet());
+        List<Map.Entry<String, Integer>> sorted = new ArrayList<>(distinct.count());
+        for (int number = 0; number < distinct.count(); number++) {
+            sorted.add(Map.entry(distinct.text(number), number));
+        }
         sorted.sort((a, b) -> a.getKey().compareTo(b.getKey()));
         int[] colourByNumber = new int[sorted.size()];
         for (int colour = 0; colour < colourByNumber.length; colour++) {
@@ -45,9 +47,20 @@ public final class NodeColours {
         }
     }
 
+    /** Collective. */
+    static NodeColours gather(Communicator world, String name, String bootId) {
+        byte[] own = key(name, bootId);
+        int width = 0;
+        for (int length : Messages.allgather(world, own.length)) {
+            width = Math.max(width, length);
+        }
+        return new NodeColours(world.allgather(Arrays.copyOf(own, width)), width);
+    }
+
     /** A host name is only a label: two machines may have the same. The newline, in no name, sorts before any character of one. */
-    public static String key(String name, String bootId) {
-        return name + "\n" + bootId.substring(0, Math.min(BOOT_CHARACTERS, bootId.length()));
+    public static byte[] key(String name, String bootId) {
+        return (name + "\n" + bootId.substring(0, Math.min(BOOT_CHARACTERS, bootId.length())))
+                .getBytes(StandardCharsets.UTF_8);
     }
 
     public int colourOf(int rank) {

@@ -62,9 +62,8 @@ public final class PlacedRank implements AutoCloseable {
         this.world = world;
         agreement = new Agreement(world);
         applicant = agreement.on(arrival);
-        colours = new NodeColours(Messages.allgather(
-                world,
-                NodeColours.key(applicant.node().name(), applicant.node().proc().bootId())));
+        colours = NodeColours.gather(
+                world, applicant.node().name(), applicant.node().proc().bootId());
         Communicator node = world.split(colours.colourOf(world.rank()), world.rank());
         localRank = node.rank();
         localSize = node.size();

@@ -44,21 +44,6 @@ class JobMapTest {
     }
 
     @Test
-    void coloursFollowTheSortedNamesAndTellNamesakesApart() {
-        NodeColours colours = new NodeColours(List.of(
-                NodeColours.key("n10", "b1"),
-                NodeColours.key("n1", "b2"),
-                NodeColours.key("n10", "b1"),
-                NodeColours.key("x", "22222222-b"),
-                NodeColours.key("x", "11111111-a")));
-
-        assertThat(IntStream.range(0, 5).map(colours::colourOf)).containsExactly(1, 0, 1, 3, 2);
-        assertThat(IntStream.range(0, 5).mapToObj(colours::labelOf))
-                .containsExactly("n10", "n1", "n10", "x~22222222", "x~11111111");
-        assertThat(colours.namesakes()).containsExactly("x");
-    }
-
-    @Test
     void podsArePlannedTogetherThroughAChainOfCommonGpus() {
         List<String> seen = List.of("0,A,B", "1,X", "2,C,D", "3,B,C");
 

@@ -1,6 +1,7 @@
 package io.gpuplace.benchmarks;
 
 import io.gpuplace.assign.NodeColours;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -19,39 +20,43 @@ public class ColouringBenchmark {
     @Param({"10000", "100000", "1000000"})
     public int ranks;
 
-    private final List<String> keys = new ArrayList<>();
-
-    private final List<String> received = new ArrayList<>();
+    private final List<String> names = new ArrayList<>();
+    private byte[] gathered = new byte[0];
+    private int width;
 
     @Setup
     public void name() {
+        List<byte[]> keys = new ArrayList<>();
         for (int rank = 0; rank < ranks; rank++) {
             keys.add(NodeColours.key(
                     "gpu-node-" + rank / 8 + ".cluster.example",
                     new UUID(rank / 8 * 0x9e3779b97f4a7c15L, rank / 8).toString()));
+            width = Math.max(width, keys.getLast().length);
         }
         Collections.shuffle(keys, new Random(1));
+        gathered = new byte[ranks * width];
+        for (int rank = 0; rank < ranks; rank++) {
+            System.arraycopy(keys.get(rank), 0, gathered, rank * width, keys.get(rank).length);
+            names.add(new String(keys.get(rank), StandardCharsets.UTF_8));
+        }
     }
 
-    /** Fresh copies, as the allgather gives them: a string remembers its hash. */
+    /** A job does this once, so it has no earlier round's garbage to collect. */
     @Setup(Level.Invocation)
-    public void receive() {
-        received.clear();
-        keys.forEach(key -> received.add(String.valueOf(key.toCharArray())));
-        // A job does this once, so it has no earlier round's garbage to collect.
+    public void collect() {
         System.gc();
     }
 
     @Benchmark
     public NodeColours colour() {
-        return new NodeColours(received);
+        return new NodeColours(gathered, width);
     }
 
     /** The baseline: a plain sort of the same names, which grows as n log n. */
     @Benchmark
     public List<String> sort() {
-        List<String> names = new ArrayList<>(received);
-        names.sort(null);
-        return names;
+        List<String> sorted = new ArrayList<>(names);
+        sorted.sort(null);
+        return sorted;
     }
 }
