@@ -4,36 +4,43 @@ import io.gpuplace.assign.Agreement;
 import io.gpuplace.base.ExitStatus;
 import io.gpuplace.base.Refusal;
 import io.gpuplace.cli.output.Console;
-import io.gpuplace.settings.Settings;
 import io.gpuplace.wiring.MpiJob;
-import java.util.function.ToIntFunction;
+import java.util.function.Supplier;
 
 /** Runs a command on every rank of an MPI job, so that a failure anywhere ends all of them, with one message. */
 public final class Collective {
     private Collective() {}
 
-    /** Returns the command's exit status. */
-    public static int run(Settings settings, ToIntFunction<MpiJob> command) {
-        MpiJob job = MpiJob.join(settings);
-        int status;
+    /**
+     * Returns the command's exit status, having left the job.
+     *
+     * @param whereabouts names this rank, for a failure that the others don't know of
+     */
+    public static int run(MpiJob job, Supplier<String> whereabouts, Supplier<ExitStatus> command) {
+        ExitStatus status;
         try {
-            status = command.applyAsInt(job);
+            status = command.get();
         } catch (Agreement.Failure agreed) {
-            // Before finalising, which waits for all: the launcher kills the rest when the first rank exits.
+
             if (job.world().rank() == 0) {
                 Console.complainOnce(agreed.getMessage());
             }
-            status = agreed.status().code();
+            status = agreed.status();
         } catch (Refusal own) {
-            Console.complain("rank " + job.world().rank() + ": " + own.getMessage());
+            Console.complain(whereabouts.get() + ": " + own.getMessage());
             return abort(job, own.status());
         } catch (RuntimeException | OutOfMemoryError unforeseen) {
+            Console.complain(whereabouts.get() + " can't go on.");
             Console.complainOfBug(unforeseen);
             return abort(job, ExitStatus.FAILED);
         }
         System.out.flush();
+        // The launcher kills the rest when the first rank exits with a failure, and rank 0 may still be reporting.
+        if (status != ExitStatus.DONE) {
+            job.world().barrier();
+        }
         job.close();
-        return status;
+        return status.code();
     }
 
     private static int abort(MpiJob job, ExitStatus status) {

@@ -3,9 +3,9 @@ package io.gpuplace.cli;
 import io.gpuplace.base.ExitStatus;
 import io.gpuplace.base.Refusal;
 import io.gpuplace.base.Text;
-import io.gpuplace.cli.check.CheckCommands;
+import io.gpuplace.cli.check.CheckCommand;
 import io.gpuplace.cli.client.ClientCommands;
-import io.gpuplace.cli.resident.ResidentCommands;
+import io.gpuplace.cli.resident.AgentCommand;
 import java.util.ArrayList;
 import java.util.List;
 import picocli.AutoComplete;
@@ -64,10 +64,10 @@ final class Commands {
                 new PlanCommand(),
                 new TopoCommand(),
                 new HookCommand(),
-                new PublishCommand()));
-        commands.addAll(CheckCommands.all());
-        commands.addAll(ResidentCommands.all());
-        commands.add(new Coordinator());
+                new PublishCommand(),
+                new CheckCommand(),
+                new AgentCommand(),
+                new Coordinator()));
         commands.addAll(ClientCommands.all());
         commands.add(new DoctorCommand());
         List<Object> named = commands.stream()

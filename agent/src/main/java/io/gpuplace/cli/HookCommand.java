@@ -72,7 +72,7 @@ final class HookCommand {
         private static final Duration LIFE = Duration.ofSeconds(30);
 
         static int place(Settings settings) {
-            Watchdog.haltAfter(LIFE);
+            LifeLimit.haltAfter(LIFE);
             TaskHook.Mode mode = mode(settings);
             if (mode != TaskHook.Mode.OFF) {
                 try (Node node = Nodes.open(settings)) {

@@ -11,6 +11,7 @@ import io.gpuplace.cli.output.PlacementText;
 import io.gpuplace.node.Publisher;
 import io.gpuplace.settings.Durations;
 import io.gpuplace.settings.Settings;
+import io.gpuplace.wiring.MpiJob;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
@@ -51,7 +52,8 @@ final class MapCommand extends SettingsCommand {
 
     /** Reports once, or at that interval until the process is stopped. */
     static int map(Settings settings, boolean json, @Nullable Duration interval) {
-        return Collective.run(settings, job -> {
+        MpiJob job = MpiJob.join(settings);
+        return Collective.run(job, () -> "rank " + job.world().rank(), () -> {
             try (PlacedRank rank = job.assign()) {
                 Optional<Publisher> publisher = Publisher.of(settings, Console::warn);
                 if (interval != null) {
@@ -61,7 +63,7 @@ final class MapCommand extends SettingsCommand {
                     Console.print(json ? Json.writeIndented(map) : PlacementText.map(map));
                     publisher.ifPresent(to -> to.send(map));
                 });
-                return ExitStatus.DONE.code();
+                return ExitStatus.DONE;
             }
         });
     }

@@ -25,7 +25,7 @@ final class PublishCommand extends SettingsCommand {
 
     @Override
     protected int run(Settings settings) {
-        Watchdog.haltAfter(LIFE);
+        LifeLimit.haltAfter(LIFE);
         try {
             Placement part = ClaimFormat.read(new String(System.in.readAllBytes(), StandardCharsets.UTF_8))
                     .toPlacement(Users.currentName(), Placement.PLACED);

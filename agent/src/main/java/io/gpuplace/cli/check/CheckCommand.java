@@ -7,6 +7,7 @@ import io.gpuplace.base.Refusal;
 import io.gpuplace.base.Text;
 import io.gpuplace.check.Team;
 import io.gpuplace.check.Workload;
+import io.gpuplace.cli.Collective;
 import io.gpuplace.cli.SettingSet;
 import io.gpuplace.cli.SettingsCommand;
 import io.gpuplace.cli.output.Console;
@@ -32,7 +33,7 @@ import picocli.CommandLine.Option;
             "  mpirun -np 8 gpuplace check bcast --length 3G --segment 1M",
             "  gpuplace check memory --gpus-per-rank all"
         })
-final class CheckCommand extends SettingsCommand {
+public final class CheckCommand extends SettingsCommand {
     @Mixin
     private WorkloadOptions options = new WorkloadOptions();
 
@@ -55,7 +56,7 @@ final class CheckCommand extends SettingsCommand {
     @Option(names = "--json", description = "Print JSON.")
     private boolean json;
 
-    CheckCommand() {
+    public CheckCommand() {
         super(SettingSet.MAP);
     }
 
@@ -71,35 +72,8 @@ final class CheckCommand extends SettingsCommand {
             options.validate();
             MpiJob job = MpiJob.joinOrStandAlone(settings);
             watchdog.joined(job.world().rank());
-            try {
-                return leave(job, placeAndCheck(job, watchdog));
-            } catch (Agreement.Failure agreed) {
-                if (job.world().rank() == 0) {
-                    Console.complain(agreed.getMessage());
-                }
-                return leave(job, agreed.status());
-            } catch (Refusal own) {
-                Console.complain(watchdog.whereabouts() + ": " + own.getMessage());
-                return abort(job, own.status());
-            } catch (RuntimeException | OutOfMemoryError unforeseen) {
-                Console.complain(watchdog.whereabouts() + " can't go on.");
-                Console.complainOfBug(unforeseen);
-                return abort(job, ExitStatus.FAILED);
-            }
+            return Collective.run(job, watchdog::whereabouts, () -> placeAndCheck(job, watchdog));
         }
-    }
-
-    private static int leave(MpiJob job, ExitStatus status) {
-        // The launcher kills the rest when the first rank exits with a failure, and rank 0 may still be reporting.
-        job.world().barrier();
-        job.close();
-        return status.code();
-    }
-
-    /** For a failure that the other ranks don't know of, and so would wait on. */
-    private static int abort(MpiJob job, ExitStatus status) {
-        job.mpi().abort(status.code());
-        return status.code();
     }
 
     private ExitStatus placeAndCheck(MpiJob job, Watchdog watchdog) {

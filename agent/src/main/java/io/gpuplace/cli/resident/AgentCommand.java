@@ -32,7 +32,7 @@ import picocli.CommandLine.Option;
         name = "agent",
         description = "Watches this node's GPUs and the ranks on them, and reports to the coordinator.",
         footer = {"", "Examples:", "  gpuplace agent --coordinator http://head:8750", "  gpuplace agent --once"})
-final class AgentCommand extends SettingsCommand {
+public final class AgentCommand extends SettingsCommand {
     private static final Duration LONGEST = Duration.ofDays(1);
     private static final Duration REQUEST_TIMEOUT = Duration.ofSeconds(10);
     private static final Duration STOP_PATIENCE = Duration.ofSeconds(5);
@@ -64,7 +64,7 @@ final class AgentCommand extends SettingsCommand {
     @Option(names = "--verbose", description = "Say how long each sample took.")
     private boolean verbose;
 
-    AgentCommand() {
+    public AgentCommand() {
         super(SettingSet.NODE, SettingSet.CLIENT);
     }
 

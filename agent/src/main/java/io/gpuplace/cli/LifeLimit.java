@@ -5,11 +5,11 @@ import io.gpuplace.base.Pause;
 import java.time.Duration;
 
 /** Bounds the life of a process that nobody else would stop. */
-final class Watchdog {
-    private Watchdog() {}
+final class LifeLimit {
+    private LifeLimit() {}
 
     static void haltAfter(Duration time) {
-        Thread.ofPlatform().daemon().name("watchdog").start(() -> {
+        Thread.ofPlatform().daemon().name("life-limit").start(() -> {
             Pause.of(time);
             Runtime.getRuntime().halt(ExitStatus.FAILED.code());
         });
