@@ -80,6 +80,8 @@ final class Coordinator implements AutoCloseable {
                     "spring.ssl.bundle.pem.server.keystore.private-key",
                     "file:" + tls.key().toAbsolutePath());
             properties.put("spring.ssl.bundle.pem.server.reload-on-update", true);
+            // Long enough for both files to be replaced.
+            properties.put("spring.ssl.bundle.watch.file.quiet-period", "2s");
         }
         return properties;
     }

@@ -19,6 +19,7 @@ import java.net.Socket;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -160,29 +161,33 @@ class AccessTest {
     @Test
     void servesTlsToAClientThatTrustsItsAuthority() throws Exception {
         var tls = new Settings.Tls(folder.resolve("cert 1.pem"), folder.resolve("key.pem"));
-        Commands.run(
-                "openssl",
-                "req",
-                "-x509",
-                "-newkey",
-                "ec",
-                "-pkeyopt",
-                "ec_paramgen_curve:P-256",
-                "-nodes",
-                "-subj",
-                "/CN=test",
-                "-addext",
-                "subjectAltName=IP:127.0.0.1",
-                "-out",
-                tls.certificate().toString(),
-                "-keyout",
-                tls.key().toString());
+        certify(tls);
         start(Map.of(), tls);
         var client = CoordinatorClient.builder(coordinator.address()).attempts(1);
 
         assertThatThrownBy(() -> client.build().health()).hasMessageContaining("TLS handshake");
         assertThatThrownBy(() -> client.caFile(tls.key()).build().health()).hasMessageContaining("no PEM certificate");
         assertThat(client.caFile(tls.certificate()).build().health().status()).isEqualTo(Status.HEALTHY);
+    }
+
+    @Test
+    void servesARenewedCertificateWithoutARestart() throws Exception {
+        var tls = new Settings.Tls(folder.resolve("cert.pem"), folder.resolve("key.pem"));
+        var renewed = new Settings.Tls(folder.resolve("cert.new"), folder.resolve("key.new"));
+        certify(tls);
+        certify(renewed);
+        start(Map.of(), tls);
+        var client =
+                CoordinatorClient.builder(coordinator.address()).attempts(1).caFile(renewed.certificate());
+        assertThatThrownBy(() -> client.build().health()).hasMessageContaining("TLS handshake");
+
+        Files.copy(renewed.key(), tls.key(), StandardCopyOption.REPLACE_EXISTING);
+        Files.copy(renewed.certificate(), tls.certificate(), StandardCopyOption.REPLACE_EXISTING);
+
+        await().atMost(Duration.ofMinutes(1))
+                .pollInterval(Duration.ofMillis(300))
+                .ignoreExceptions()
+                .until(() -> client.build().health().status().equals(Status.HEALTHY));
     }
 
     @Test
@@ -223,5 +228,25 @@ class AccessTest {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+    }
+
+    private static void certify(Settings.Tls tls) {
+        Commands.run(
+                "openssl",
+                "req",
+                "-x509",
+                "-newkey",
+                "ec",
+                "-pkeyopt",
+                "ec_paramgen_curve:P-256",
+                "-nodes",
+                "-subj",
+                "/CN=test",
+                "-addext",
+                "subjectAltName=IP:127.0.0.1",
+                "-out",
+                tls.certificate().toString(),
+                "-keyout",
+                tls.key().toString());
     }
 }

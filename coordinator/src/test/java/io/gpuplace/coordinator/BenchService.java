@@ -95,6 +95,8 @@ final class BenchService implements AutoCloseable {
 
     @Override
     public void close() {
+        // Gently first, so that a profiler named in GPUPLACE_COORDINATOR_OPTS can write its recording.
+        service.terminate();
         service.close();
         Commands.run("rm", "-rf", folder.toString());
     }

@@ -240,7 +240,11 @@ final class Benchmark {
                     "the job lacks ranks");
         }
         String figure = "median of 3 %.2f s, the first after a start %.2f s";
-        service.judge("100,000 ranks stored", figure.formatted(median(stored), stored[0]), "5 s", median(stored) <= 5);
+        service.judge(
+                "100,000 ranks stored",
+                figure.formatted(median(stored), stored[0]),
+                "5 s",
+                Math.max(median(stored), stored[0]) <= 5);
         service.judge(
                 "100,000 ranks read (" + Files.size(service.answer()) / 1_000_000 + " MB)",
                 figure.formatted(median(read), read[0]),

@@ -325,6 +325,26 @@ class JobsTest extends ServiceTest {
                         "Cpus_allowed_list",
                         "/proc/self/status"))
                 .contains("Cpus_allowed_list:\t" + cpu + "\n");
+
+        // Open MPI 5 takes the numbers for hwloc's own, and no path with a hyphen.
+        String cache = System.getenv().getOrDefault("XDG_CACHE_HOME", System.getenv("HOME") + "/.cache");
+        put(job("five", 1, PLACED, rank(0, "localhost", 0).cpus("1")));
+        Files.writeString(rankfile, client.export("five", null, "rankfile"));
+        assertThat(Commands.run(
+                        "env",
+                        "-C",
+                        folder.toString(),
+                        cache + "/gpuplace/openmpi5/bin/mpirun",
+                        "--allow-run-as-root",
+                        "--map-by",
+                        "rankfile:file=rankfile:hwtcpus",
+                        "-np",
+                        "1",
+                        "grep",
+                        "Cpus_allowed_list",
+                        "/proc/self/status"))
+                .contains("Cpus_allowed_list:\t"
+                        + Commands.run("hwloc-calc", "--physical-output", "--intersect", "pu", "pu:1"));
     }
 
     @Test

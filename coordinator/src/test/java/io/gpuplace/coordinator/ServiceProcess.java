@@ -16,11 +16,12 @@ final class ServiceProcess implements AutoCloseable {
     final URI address;
     private final BufferedReader out;
 
-    /** Runs the script with this JVM's class path in the place of the installed jars. */
+    /** Runs the script with this JVM and its class path in the place of the installed ones. */
     ServiceProcess(Path repository, List<String> options, String javaOptions, Map<String, String> environment)
             throws IOException {
         String script = """
-                exec() { builtin exec "${@/#'/lib/coordinator/*'/$classes}"; }
+                _gpuplace_home=$(mktemp -d) && mkdir -p "$_gpuplace_home/lib/coordinator"
+                exec() { rm -r "$_gpuplace_home"; shift; builtin exec "$java" "${@/#"$_gpuplace_home"*/$classes}"; }
                 source "$0"
                 """;
         List<String> command = new ArrayList<>(List.of(
@@ -36,8 +37,6 @@ final class ServiceProcess implements AutoCloseable {
         builder.environment().putAll(environment);
         builder.environment()
                 .putAll(Map.of(
-                        "home",
-                        "",
                         "java",
                         Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                         "classes",

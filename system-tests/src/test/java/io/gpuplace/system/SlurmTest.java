@@ -147,6 +147,22 @@ class SlurmTest {
     }
 
     @Test
+    void srunRepeatsAJobsLayoutFromItsHostfile() {
+        String placement = """
+                {"size": 3, "ranks": [{"rank": 0, "node": "n2", "localRank": 0},
+                {"rank": 1, "node": "n1", "localRank": 0}, {"rank": 2, "node": "n2", "localRank": 1}]}""";
+        onHead("curl -fsS -X PUT -d \"$JOB\" $URL && curl -fsS -o hosts $URL?format=hostfile")
+                .with("JOB", placement)
+                .with("URL", URL + "/api/v1/jobs/layout")
+                .succeed();
+
+        assertThat(job("SLURM_HOSTFILE=hosts srun -n3 --distribution=arbitrary sh -c 'echo $SLURM_PROCID $(hostname)'")
+                        .succeed()
+                        .sortedLines())
+                .containsExactly("0 n2", "1 n1", "2 n2");
+    }
+
+    @Test
     void srunRunsMap() {
         JsonNode map =
                 job("srun --mpi=pmix -N2 --ntasks-per-node=3 --distribution=cyclic --gres=gpu:3 gpuplace map --json")
