@@ -95,6 +95,10 @@ final class Postgres {
         return "jdbc:postgresql://127.0.0.1:" + port + "/" + database + "?user=" + USER;
     }
 
+    static String databaseOf(String url) {
+        return url.replaceAll(".*/|\\?.*", "");
+    }
+
     /** Runs one of PostgreSQL's client programs against this server. */
     void client(String program, String... arguments) {
         List<String> command = new ArrayList<>(List.of(

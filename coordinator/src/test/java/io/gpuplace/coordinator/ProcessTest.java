@@ -231,7 +231,7 @@ class ProcessTest {
                         format,
                         "--file",
                         file.toString(),
-                        options.getLast().replaceAll(".*/|\\?.*", ""));
+                        Postgres.databaseOf(options.getLast()));
         return file;
     }
 

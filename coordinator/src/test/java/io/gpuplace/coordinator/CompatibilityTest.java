@@ -1,0 +1,116 @@
+package io.gpuplace.coordinator;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.gpuplace.api.Json;
+import io.gpuplace.api.Tokens;
+import io.gpuplace.coordinator.store.Database;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+import tools.jackson.databind.JsonNode;
+
+/** Holds this version to what each release promised. */
+class CompatibilityTest {
+    @TempDir
+    Path scratch;
+
+    @BeforeAll
+    static void recordIfAsked(@TempDir Path scratch) throws IOException {
+        String folder = System.getProperty("gpuplace.record");
+        if (folder != null) {
+            record(new Release(Path.of(folder)), scratch);
+        }
+    }
+
+    static Stream<Arguments> databases() throws IOException {
+        return Release.all().stream()
+                .flatMap(release -> Stream.of(Storage.values()).map(storage -> Arguments.of(release, storage)));
+    }
+
+    @ParameterizedTest
+    @MethodSource("databases")
+    void aReleasesDatabaseOpensWhole(Release release, Storage storage) throws IOException {
+        try (var coordinator = Release.start(release.restore(storage, scratch))) {
+            assertThat(Losses.ofAnswer(release.json("answers.json"), release.read(new Http(coordinator.address()))))
+                    .isEmpty();
+        }
+    }
+
+    @ParameterizedTest
+    @MethodSource("io.gpuplace.coordinator.Release#all")
+    void aReleasesClientsAreServedAsBefore(Release release) {
+        try (var coordinator = Release.start(Storage.SQLITE.fresh(scratch))) {
+            var http = new Http(coordinator.address());
+
+            assertThat(Losses.ofAnswer(release.json("replies.json"), release.write(http)))
+                    .isEmpty();
+            assertThat(Losses.ofAnswer(release.json("answers.json"), release.read(http)))
+                    .isEmpty();
+            assertThat(release.csvHeader(http)).startsWith(release.text("csv-header.txt"));
+            assertThat(release.series(http))
+                    .containsAll(release.text("metrics.txt").lines().toList());
+            assertThat(Losses.ofDescription(release.json("openapi.json"), OpenApi.DOCUMENT))
+                    .isEmpty();
+        }
+    }
+
+    @Test
+    void aBreakIsALossAndAnAdditionIsNone() {
+        String old = "{'required':['a'],'properties':{'a':{'type':'string'}},'parameters':[{'name':'x'}]}";
+        List<String> breaks = List.of(
+                old.replace("'a':", "'b':"),
+                old.replace("string", "integer"),
+                old.replace("['a']", "['a','b']"),
+                old.replace("'x'", "'y'"),
+                old.replace("'x'", "'x','required':true"),
+                old.replace("'x'}", "'x'},{'name':'y','required':true}"));
+        String addition = old.replace("'x'}", "'x'},{'name':'y'}").replace("'a':", "'b':{},'a':");
+
+        assertThat(breaks)
+                .allSatisfy(next ->
+                        assertThat(Losses.ofDescription(json(old), json(next))).isNotEmpty());
+        assertThat(Losses.ofDescription(json(old), json(addition))).isEmpty();
+        assertThat(Losses.ofAnswer(json("{'a':[1,2]}"), json("{'a':[1]}"))).isNotEmpty();
+        assertThat(Losses.ofAnswer(json("{'a':[{'b':1}]}"), json("{'a':[{'b':1,'c':2}]}")))
+                .isEmpty();
+    }
+
+    private static JsonNode json(String text) {
+        return Json.read(text.replace('\'', '"'), JsonNode.class);
+    }
+
+    private static void record(Release release, Path scratch) throws IOException {
+        Path folder = release.folder();
+        Files.writeString(folder.resolve("token.txt"), Tokens.sign(Release.SECRET, "admin", "operator", null) + "\n");
+        Files.writeString(folder.resolve("openapi.json"), Json.write(OpenApi.DOCUMENT) + "\n");
+        List<String> sqlite = Storage.SQLITE.fresh(scratch);
+        try (var coordinator = Release.start(sqlite)) {
+            var http = new Http(coordinator.address());
+            Files.writeString(folder.resolve("replies.json"), Json.write(release.write(http)) + "\n");
+            Files.writeString(folder.resolve("answers.json"), Json.write(release.read(http)) + "\n");
+            Files.writeString(folder.resolve("csv-header.txt"), release.csvHeader(http));
+            Files.write(folder.resolve("metrics.txt"), release.series(http));
+        }
+        Files.deleteIfExists(folder.resolve("gpuplace.db"));
+        Database.backUp(Path.of(sqlite.getLast()), folder.resolve("gpuplace.db"));
+
+        List<String> postgres = Storage.POSTGRES.fresh(scratch);
+        try (var coordinator = Release.start(postgres)) {
+            release.write(new Http(coordinator.address()));
+        }
+        Path dump = folder.resolve("postgres.sql");
+        Postgres.shared()
+                .client("pg_dump", "--no-owner", "--file", dump.toString(), Postgres.databaseOf(postgres.getLast()));
+        // Older versions of psql don't know these two commands.
+        Files.writeString(dump, Files.readString(dump).replaceAll("(?m)^(\\\\(un)?restrict.*|--.*|)\n", ""));
+    }
+}
