@@ -14,6 +14,7 @@ import io.gpuplace.node.Publisher;
 import io.gpuplace.settings.Setting;
 import io.gpuplace.settings.Settings;
 import io.gpuplace.wiring.LiveTopology;
+import io.gpuplace.wiring.MpiFinder;
 import io.gpuplace.wiring.Nodes;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -56,6 +57,7 @@ final class Rehearsal {
         liveNode();
         if (!arguments[0].equals("run")) {
             loadFromAnotherJar();
+            findOpenMpi();
         }
         loadLaunchClasses();
         System.exit(0);
@@ -65,10 +67,40 @@ final class Rehearsal {
     private static void loadFromAnotherJar() throws IOException, ReflectiveOperationException {
         Path jar = Path.of(System.getProperty("java.class.path")).resolveSibling("jcuda.jar");
         try (JarLoader loader = new JarLoader(jar, List.of())) {
-            Class.forName("jcuda.driver.CUresult", true, loader)
-                    .getMethod("stringFor", int.class)
-                    .invoke(null, 0);
+            Class<?> loaded = Class.forName("jcuda.driver.CUresult", true, loader);
+            loaded.getMethod("stringFor", int.class)
+                    .invoke(null, loaded.getField("CUDA_SUCCESS").get(null));
         }
+        // What mpi.jar, and our calls of it, need of the JDK besides.
+        var _ = Boolean.class.getField("TRUE").get(null);
+        for (String name : List.of(
+                "java.lang.AssertionError",
+                "java.lang.CloneNotSupportedException",
+                "java.nio.ShortBuffer",
+                "java.nio.FloatBuffer",
+                "java.nio.DoubleBuffer",
+                "jdk.internal.loader.NativeLibraries$Unloader")) {
+            Class.forName(name, false, null);
+        }
+    }
+
+    /** As a rank of mpirun's does. */
+    private static void findOpenMpi() {
+        var _ = new MpiFinder(Settings.load(
+                Map.of(),
+                Map.of(
+                        "OMPI_COMM_WORLD_RANK",
+                        "0",
+                        "OMPI_COMM_WORLD_SIZE",
+                        "1",
+                        "OMPI_COMM_WORLD_LOCAL_RANK",
+                        "0",
+                        "OMPI_COMM_WORLD_LOCAL_SIZE",
+                        "1",
+                        "GPUPLACE_CONFIG",
+                        "/dev/null",
+                        "PATH",
+                        "/usr/bin")));
     }
 
     /** Also those that a machine without a GPU never reaches: the first class that a cache lacks costs the opening of our jar. */

@@ -68,7 +68,9 @@ public final class MpiFinder {
             }
         });
         ClassLoader own = MpiFinder.class.getClassLoader();
-        if (binding != Binding.NATIVE && !wantsMpich && own.getResource("mpi/MPI.class") != null) {
+        // Only a program that uses the library can have mpi.jar on its class path, and looking opens every jar there.
+        boolean library = System.getProperty("gpuplace.home") == null;
+        if (library && binding != Binding.NATIVE && !wantsMpich && own.getResource("mpi/MPI.class") != null) {
             return JavaBindings.open(own, "on the class path");
         }
         Path jar = jar().orElse(null);
