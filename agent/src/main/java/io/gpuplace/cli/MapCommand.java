@@ -5,11 +5,9 @@ import io.gpuplace.api.Placement;
 import io.gpuplace.assign.PlacedRank;
 import io.gpuplace.base.ExitStatus;
 import io.gpuplace.base.Pause;
-import io.gpuplace.base.Refusal;
 import io.gpuplace.cli.output.Console;
 import io.gpuplace.cli.output.PlacementText;
 import io.gpuplace.node.Publisher;
-import io.gpuplace.settings.Durations;
 import io.gpuplace.settings.Settings;
 import io.gpuplace.wiring.MpiJob;
 import java.time.Duration;
@@ -44,9 +42,7 @@ final class MapCommand extends SettingsCommand {
 
     @Override
     protected int run(Settings settings) {
-        Duration pause = Durations.parse(interval)
-                .filter(Duration::isPositive)
-                .orElseThrow(() -> Refusal.badInput("--interval must be " + Durations.EXPECTED + "."));
+        Duration pause = TimeOption.parse("--interval", interval);
         return map(settings, json, watch ? pause : null);
     }
 

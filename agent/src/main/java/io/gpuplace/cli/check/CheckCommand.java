@@ -10,9 +10,9 @@ import io.gpuplace.check.Workload;
 import io.gpuplace.cli.Collective;
 import io.gpuplace.cli.SettingSet;
 import io.gpuplace.cli.SettingsCommand;
+import io.gpuplace.cli.TimeOption;
 import io.gpuplace.cli.output.Console;
 import io.gpuplace.mpi.Messages;
-import io.gpuplace.settings.Durations;
 import io.gpuplace.settings.Settings;
 import io.gpuplace.wiring.MpiJob;
 import java.time.Duration;
@@ -62,9 +62,7 @@ public final class CheckCommand extends SettingsCommand {
 
     @Override
     protected int run(Settings settings) {
-        Duration limit = Durations.parse(timeout)
-                .filter(Duration::isPositive)
-                .orElseThrow(() -> Refusal.badInput("--timeout must be " + Durations.EXPECTED + "."));
+        Duration limit = TimeOption.parse("--timeout", timeout);
         if (!List.of("auto", "direct", "staged").contains(transport)) {
             throw Refusal.badInput("--transport is " + Text.quote(transport) + ", but must be auto, direct or staged.");
         }

@@ -4,9 +4,7 @@ import io.gpuplace.api.CoordinatorClient;
 import io.gpuplace.api.CoordinatorException;
 import io.gpuplace.api.Gpu;
 import io.gpuplace.api.GpuHistory;
-import io.gpuplace.base.Refusal;
-import io.gpuplace.base.Text;
-import io.gpuplace.settings.Durations;
+import io.gpuplace.cli.TimeOption;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -37,10 +35,7 @@ final class GpuCommand extends ClientCommand {
     }
 
     private static Instant start(String span) {
-        Instant start = Instant.now()
-                .minus(Durations.parse(span)
-                        .orElseThrow(() -> Refusal.badInput(
-                                "--since is " + Text.quote(span) + ", but must be " + Durations.EXPECTED + ".")));
+        Instant start = Instant.now().minus(TimeOption.parse("--since", span));
         return start.isBefore(Instant.EPOCH) ? Instant.EPOCH : start;
     }
 }

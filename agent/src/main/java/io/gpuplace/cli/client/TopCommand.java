@@ -10,9 +10,8 @@ import io.gpuplace.api.NodeSummary;
 import io.gpuplace.api.Placement;
 import io.gpuplace.api.Status;
 import io.gpuplace.base.Pause;
-import io.gpuplace.base.Refusal;
 import io.gpuplace.base.Text;
-import io.gpuplace.settings.Durations;
+import io.gpuplace.cli.TimeOption;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
@@ -56,10 +55,7 @@ final class TopCommand extends ClientCommand {
 
     @Override
     int ask(CoordinatorClient client) throws CoordinatorException {
-        Duration pause = Durations.parse(interval)
-                .filter(Duration::isPositive)
-                .orElseThrow(() -> Refusal.badInput(
-                        "--interval is " + Text.quote(interval) + ", but must be " + Durations.EXPECTED + "."));
+        Duration pause = TimeOption.parse("--interval", interval);
         if (once || json || !Colours.isTerminal()) {
             View view = look(client, USUAL_SIZE.rows());
             print(view, () -> text(view));

@@ -1,0 +1,19 @@
+package io.gpuplace.cli;
+
+import io.gpuplace.base.Refusal;
+import io.gpuplace.base.Text;
+import io.gpuplace.settings.Durations;
+import java.time.Duration;
+
+/** An option whose value is a length of time. */
+public final class TimeOption {
+    private TimeOption() {}
+
+    /** @throws Refusal unless the value is a time above zero */
+    public static Duration parse(String option, String value) {
+        return Durations.parse(value)
+                .filter(Duration::isPositive)
+                .orElseThrow(() -> Refusal.badInput(
+                        option + " is " + Text.quote(value) + ", but must be " + Durations.EXPECTED + "."));
+    }
+}
