@@ -38,11 +38,14 @@ time_in_turn() {
   done
 }
 
-# judge LABEL VALUE UNIT BASELINE LIMIT: prints a figure, its ratio to the baseline, and whether that is within the limit.
+# judge LABEL VALUE UNIT BASELINE LIMIT [least]: prints a figure, its ratio to the baseline, and whether that is at most
+# the limit, or with "least" at least that.
 judge() {
-  awk -v label="$1" -v value="$2" -v unit="$3" -v baseline="$4" -v limit="$5" 'BEGIN {
-    printf "%-44s %8.2f %-2s  %5.2f x %g %s  (limit %.2f: %s)\n", label, value, unit, value / baseline, baseline, unit,
-      limit, value / baseline <= limit ? "met" : "MISSED" }'
+  awk -v label="$1" -v value="$2" -v unit="$3" -v baseline="$4" -v limit="$5" -v bound="${6-most}" 'BEGIN {
+    ratio = value / baseline
+    met = bound == "least" ? ratio >= limit : ratio <= limit
+    printf "%-44s %9.3f %-4s %6.3f x %g %s  (at %s %.2f: %s)\n", label, value, unit, ratio, baseline, unit, bound, limit,
+      met ? "met" : "MISSED" }'
 }
 
 # jmh CLASS OPTION...: prints "method,milliseconds,parameter..." for each benchmark of that class.
