@@ -9,6 +9,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Map;
+import java.util.Objects;
 import java.util.StringJoiner;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
@@ -129,7 +130,10 @@ public final class CoordinatorClient implements AutoCloseable {
         transport.send("GET", "/readyz", null, in -> true);
     }
 
-    /** Hands each event to the listener, on this thread, until it returns false or the coordinator ends the stream. */
+    /**
+     * Hands each event to the listener, in order and on another thread, until it returns false or the coordinator ends
+     * the stream. Closing the client, or interrupting this thread, ends the wait with an exception.
+     */
     public void events(Predicate<Event> listener) throws CoordinatorException {
         transport.stream("/api/v1/events", in -> {
             var lines = new BufferedReader(new InputStreamReader(in, StandardCharsets.UTF_8));
@@ -183,20 +187,36 @@ public final class CoordinatorClient implements AutoCloseable {
         private int attempts = 3;
 
         private Builder(URI address) {
-            if (address.getRawUserInfo() != null) {
+            // The JDK parses no user and no port out of an authority whose host has an underscore.
+            String authority =
+                    Objects.requireNonNullElse(address.getRawAuthority(), address.isOpaque() ? address.toString() : "");
+            if (authority.contains("@")) {
                 throw new IllegalArgumentException(
                         "the coordinator's address must hold no password. Set GPUPLACE_TOKEN instead.");
             }
             boolean http =
                     "http".equalsIgnoreCase(address.getScheme()) || "https".equalsIgnoreCase(address.getScheme());
             if (!http
-                    || address.getRawAuthority() == null
+                    || authority.isEmpty()
+                    || !hasUsablePort(authority)
                     || address.getRawQuery() != null
                     || address.getRawFragment() != null) {
                 throw new IllegalArgumentException(
                         "'" + address + "' is no coordinator's address. Write it like http://host:8750.");
             }
             this.address = address;
+        }
+
+        private static boolean hasUsablePort(String authority) {
+            int colon = authority.lastIndexOf(':');
+            try {
+                return colon <= authority.lastIndexOf(']')
+                        || colon == authority.length() - 1
+                        || Integer.compareUnsigned(Integer.parseUnsignedInt(authority.substring(colon + 1)), 0xffff)
+                                <= 0;
+            } catch (NumberFormatException _) {
+                return false;
+            }
         }
 
         /** Asked before each request, so that a token can be replaced while the client lives. */

@@ -19,6 +19,7 @@ public final class Tokens {
     public static final List<String> ROLES = List.of("read", "job", "node", "admin");
 
     private static final int SHORTEST_SECRET = 16;
+    private static final String HOW_TO_MAKE = "Make one with 'head -c 32 /dev/urandom | base64'.";
     private static final String ALGORITHM = "HmacSHA256";
 
     private Tokens() {}
@@ -58,13 +59,17 @@ public final class Tokens {
     /**
      * The key of a secret. White space around it and a byte order mark do not count.
      *
-     * @throws IllegalArgumentException with a message for users, if the secret is too short to be safe
+     * @throws IllegalArgumentException with a message for users, if the secret is not text, or too short to be safe
      */
     public static SecretKey key(String secret) {
         String text = secret.replace("\uFEFF", "").strip();
+        // Decoding has then lost part of it, and two readers need not have lost the same.
+        if (text.contains("\uFFFD") || text.contains("\0")) {
+            throw new IllegalArgumentException("the secret is not text in UTF-8. " + HOW_TO_MAKE);
+        }
         if (text.length() < SHORTEST_SECRET) {
-            throw new IllegalArgumentException("the secret needs at least " + SHORTEST_SECRET
-                    + " characters. Make one with 'head -c 32 /dev/urandom | base64'.");
+            throw new IllegalArgumentException(
+                    "the secret needs at least " + SHORTEST_SECRET + " characters. " + HOW_TO_MAKE);
         }
         try {
             return new SecretKeySpec(

@@ -70,7 +70,7 @@ final class Transport {
             for (int attempt = 1; ; attempt++) {
                 HttpURLConnection connection = open(method, path, timeout);
                 try {
-                    return withinDeadline(new FutureTask<>(() -> exchange(connection, body, reader)));
+                    return within(timeout.toMillis(), new FutureTask<>(() -> exchange(connection, body, reader)));
                 } catch (CoordinatorException e) {
                     if (attempt == attempts || !e.isTransient() || closed) {
                         throw e;
@@ -82,13 +82,17 @@ final class Transport {
                 }
             }
         } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-            throw failure("was not waited for: interrupted", e);
+            throw interrupted(e);
         }
     }
 
     void stream(String path, BodyReader<?> reader) throws CoordinatorException {
-        exchange(open("GET", path, STREAM_SILENCE), null, reader);
+        HttpURLConnection connection = open("GET", path, STREAM_SILENCE);
+        try {
+            var _ = within(Long.MAX_VALUE, new FutureTask<>(() -> exchange(connection, null, reader)));
+        } catch (InterruptedException e) {
+            throw interrupted(e);
+        }
     }
 
     void close() {
@@ -96,16 +100,16 @@ final class Transport {
         underWay.forEach(task -> task.cancel(true));
     }
 
-    private <T> T withinDeadline(FutureTask<T> task) throws CoordinatorException, InterruptedException {
+    private <T> T within(long millis, FutureTask<T> task) throws CoordinatorException, InterruptedException {
         underWay.add(task);
         try {
             if (closed) {
                 task.cancel(true);
             }
             Thread.startVirtualThread(task);
-            return task.get(timeout.toMillis(), TimeUnit.MILLISECONDS);
+            return task.get(millis, TimeUnit.MILLISECONDS);
         } catch (TimeoutException e) {
-            throw tooSlow(e);
+            throw tooSlow(millis, e);
         } catch (CancellationException e) {
             throw failure("was not waited for: the client is closed", e);
         } catch (ExecutionException e) {
@@ -176,10 +180,14 @@ final class Transport {
                         null);
             }
             try (InputStream in = decoded(connection, connection.getInputStream())) {
-                return reader.read(in);
+                T answer = reader.read(in);
+                if (answer == null) {
+                    throw failure("sent an answer that is not gpuplace's", null);
+                }
+                return answer;
             }
         } catch (SocketTimeoutException e) {
-            throw tooSlow(e);
+            throw tooSlow(connection.getReadTimeout(), e);
         } catch (UnknownHostException e) {
             throw failure("cannot be reached: its host name is unknown", e);
         } catch (SSLException e) {
@@ -209,12 +217,16 @@ final class Transport {
         return "gzip".equals(connection.getContentEncoding()) ? new GZIPInputStream(in, 1 << 14) : in;
     }
 
-    private CoordinatorException tooSlow(Exception cause) {
-        long millis = timeout.toMillis();
+    private CoordinatorException interrupted(InterruptedException cause) {
+        Thread.currentThread().interrupt();
+        return failure("was not waited for: interrupted", cause);
+    }
+
+    private CoordinatorException tooSlow(long millis, Exception cause) {
         return failure("did not answer within " + (millis % 1000 == 0 ? millis / 1000 + " s" : millis + " ms"), cause);
     }
 
-    private CoordinatorException failure(String what, Exception cause) {
+    private CoordinatorException failure(String what, @Nullable Exception cause) {
         return new CoordinatorException("the coordinator at " + base + " " + what, 0, cause);
     }
 }

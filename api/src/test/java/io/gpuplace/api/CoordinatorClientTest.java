@@ -20,6 +20,8 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 @Timeout(60)
 class CoordinatorClientTest {
@@ -100,10 +102,37 @@ class CoordinatorClientTest {
                 .hasMessageNotContaining("hidden");
     }
 
-    @Test
-    void refusesAnAddressWithoutAScheme() {
-        assertThatThrownBy(() -> CoordinatorClient.builder(URI.create("head:8750")))
+    @ParameterizedTest
+    @ValueSource(strings = {"head:8750", "http://head:87500", "http://my_head:port", "http://head?x"})
+    void refusesWhatIsNoAddress(String address) {
+        assertThatThrownBy(() -> CoordinatorClient.builder(URI.create(address)))
                 .hasMessageContaining("http://host:8750");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"http://ann:hidden@head", "http://ann:hidden@my_head:1", "ann:hidden@head:1"})
+    void neverQuotesAPassword(String address) {
+        assertThatThrownBy(() -> CoordinatorClient.builder(URI.create(address)))
+                .hasMessageContaining("no password")
+                .hasMessageNotContaining("hidden");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"http://[::1]", "http://[::1]:65535/a", "https://my_head:8750", "http://head:"})
+    void takesAnyHostAndPort(String address) {
+        assertThat(CoordinatorClient.builder(URI.create(address))).isNotNull();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"null", "<html>", "[]", "{\"status\": "})
+    void anAnswerOfSomethingElseIsRefused(String text) {
+        server.createContext("/api/v1/health", exchange -> {
+            exchange.sendResponseHeaders(200, text.length());
+            exchange.getResponseBody().write(text.getBytes(StandardCharsets.UTF_8));
+            exchange.close();
+        });
+
+        assertThatThrownBy(() -> client().attempts(1).build().health()).hasMessageEndingWith("is not gpuplace's");
     }
 
     private CoordinatorClient.Builder client() {
