@@ -1,7 +1,7 @@
 /*
  * A stand-in for libnvidia-ml.so.1. A GPU's properties:
  *   uuid, pci, name      name has _ for each space
- *   fault                lost, denied or hang: what its handle look-up does
+ *   fault                lost, denied, blocked or hang: what its handle look-up does
  *   memory               unsupported, ones, or old for a driver with only the first version of the call
  *   mode                 the compute mode's number
  *   mig                  its number of slices
@@ -14,12 +14,14 @@
  *   remap                done, pending or failed
  *   lanes                of its 16
  *   energy               its counter, in millijoules
+ *   numa                 its number, where its memory is a NUMA node
+ *   mps                  1: its processes are also listed as an MPS server's clients
  * Each line "GPU CODE" that is added to the file xids is an event.
  */
 #include "standin.h"
 
 enum { SUCCESS, UNINITIALIZED, INVALID_ARGUMENT, NOT_SUPPORTED, NO_PERMISSION, NOT_FOUND = 6, INSUFFICIENT_SIZE,
-       DRIVER_NOT_LOADED = 9, TIMEOUT, GPU_IS_LOST = 15, VERSION_MISMATCH = 25 };
+       DRIVER_NOT_LOADED = 9, TIMEOUT, GPU_IS_LOST = 15, OPERATING_SYSTEM = 17, VERSION_MISMATCH = 25 };
 
 typedef struct { char busIdLegacy[16]; unsigned domain, bus, device, pciDeviceId, pciSubSystemId; char busId[32]; } PciInfo;
 typedef struct { unsigned long long total, free, used; } Memory;
@@ -76,6 +78,7 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, Device *device) {
     while (has(gpus[index], "fault", "hang")) usleep(100000);
     if (has(gpus[index], "fault", "lost")) return GPU_IS_LOST;
     if (has(gpus[index], "fault", "denied")) return NO_PERMISSION;
+    if (has(gpus[index], "fault", "blocked")) return OPERATING_SYSTEM;
     return *device = HANDLE(gpus[index], -1), SUCCESS;
 }
 
@@ -134,7 +137,7 @@ int nvmlDeviceGetMemoryInfo_v2(Device device, MemoryV2 *memory) {
     return status;
 }
 
-int nvmlDeviceGetComputeRunningProcesses_v3(Device device, unsigned *count, ProcessInfo *infos) {
+int nvmlDeviceGetComputeRunningProcesses_v2(Device device, unsigned *count, ProcessInfo *infos) {
     int pids[256];
     unsigned long long bytes[256];
     unsigned room = *count;
@@ -142,6 +145,22 @@ int nvmlDeviceGetComputeRunningProcesses_v3(Device device, unsigned *count, Proc
     if (*count > room) return INSUFFICIENT_SIZE;
     for (unsigned i = 0; i < *count && i < 256; i++) infos[i] = (ProcessInfo){pids[i], bytes[i], -1, -1};
     return SUCCESS;
+}
+
+/* As drivers 535.43 to 535.86 have it, with longer entries than any other's. */
+int nvmlDeviceGetComputeRunningProcesses_v3(Device device, unsigned *count, char *infos) {
+    ProcessInfo usual[256];
+    int status = nvmlDeviceGetComputeRunningProcesses_v2(device, count, usual);
+    for (unsigned i = 0; status == SUCCESS && i < *count; i++) memcpy(infos + 32 * i, &usual[i], sizeof *usual);
+    return status;
+}
+
+int nvmlDeviceGetMPSComputeRunningProcesses_v2(Device device, unsigned *count, ProcessInfo *infos) {
+    return has(GPU(device), "mps", "1") ? nvmlDeviceGetComputeRunningProcesses_v2(device, count, infos) : (*count = 0, SUCCESS);
+}
+
+int nvmlDeviceGetNumaNodeId(Device device, unsigned *node) {
+    return *property(GPU(device), "numa") ? *node = number(device, "numa", 0), SUCCESS : NOT_SUPPORTED;
 }
 
 static char link_end(Device device, unsigned link) {

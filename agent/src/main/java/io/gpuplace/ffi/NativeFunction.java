@@ -33,6 +33,13 @@ public final class NativeFunction {
         return Linker.nativeLinker().downcallHandle(FunctionDescriptor.of(ValueLayout.JAVA_LONG, words));
     }
 
+    /** The arguments, and then more: C functions give their results through their last ones. */
+    public static long[] append(long[] arguments, long... more) {
+        long[] all = Arrays.copyOf(arguments, arguments.length + more.length);
+        System.arraycopy(more, 0, all, arguments.length, more.length);
+        return all;
+    }
+
     /** Calls a function that returns an int, or nothing. */
     public int call(long... arguments) {
         return (int) callForWord(arguments);
@@ -47,7 +54,7 @@ public final class NativeFunction {
     }
 
     /** Calls a function that returns a pointer or a long. */
-    public long callForWord(long... arguments) {
+    long callForWord(long... arguments) {
         if (arguments.length > WORDS) {
             throw new IllegalArgumentException("at most " + WORDS + " arguments");
         }

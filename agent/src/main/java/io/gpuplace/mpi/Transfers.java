@@ -10,6 +10,10 @@ public interface Transfers {
     /** The longest message. MPI counts in ints. */
     long MOST_BYTES = 1L << 30;
 
+    static int length(MemorySegment message) {
+        return Math.toIntExact(message.byteSize());
+    }
+
     /** What a sum adds. */
     enum Element {
         FLOAT,

@@ -10,8 +10,19 @@ import jcuda.driver.CUresult;
 /** Turns the driver's statuses into refusals. */
 final class Cuda {
     /** Errors that our kernels meet only on a GPU that is at fault. */
-    private static final List<String> FAULTS =
-            List.of("UNCORRECTABLE", "ILLEGAL_", "MISALIGNED", "HARDWARE_STACK", "INVALID_PC", "LAUNCH_FAILED");
+    private static final List<String> FAULTS = List.of(
+            "UNCORRECTABLE",
+            "CONTAINED",
+            "ILLEGAL_ADDRESS",
+            "ILLEGAL_INSTRUCTION",
+            "INVALID_ADDRESS_SPACE",
+            "MISALIGNED",
+            "HARDWARE_STACK",
+            "INVALID_PC",
+            "LAUNCH_FAILED");
+
+    /** Newer than JCuda's list of names. */
+    private static final int CONTAINED = 226;
 
     private Cuda() {}
 
@@ -27,6 +38,7 @@ final class Cuda {
         } catch (CudaException failure) {
             error = String.valueOf(failure.getMessage());
         }
+        error = error.equals(CUresult.stringFor(CONTAINED)) ? "CUDA_ERROR_CONTAINED" : error;
         String message = "CUDA can't " + action + ": " + error + ". ";
         if (error.contains("OUT_OF_MEMORY")) {
             throw Refusal.unplaceable(message + "The GPU is out of memory: nvidia-smi shows who holds it.");

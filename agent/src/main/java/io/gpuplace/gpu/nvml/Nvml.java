@@ -6,7 +6,6 @@ import io.gpuplace.ffi.NativeLibrary;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
-import java.util.Arrays;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
@@ -18,10 +17,11 @@ final class Nvml implements AutoCloseable {
     static final int NOT_SUPPORTED = 3;
     static final int NO_PERMISSION = 4;
     static final int INSUFFICIENT_SIZE = 7;
-    static final int TIMEOUT = 10;
+
     static final int FUNCTION_NOT_FOUND = 13;
     static final int GPU_IS_LOST = 15;
     static final int RESET_REQUIRED = 16;
+    static final int OPERATING_SYSTEM = 17;
 
     private static final int TEXT_BYTES = 96;
 
@@ -48,12 +48,13 @@ final class Nvml implements AutoCloseable {
     }
 
     int fill(String function, MemorySegment result, long... arguments) {
-        return call(function, append(arguments, result.address()));
+        return call(function, NativeFunction.append(arguments, result.address()));
     }
 
+    /** An unsigned int or an enum. All ones stand for "not available". */
     OptionalInt integer(String function, long... arguments) {
-        OptionalLong word = word(function, arguments);
-        return word.isPresent() ? OptionalInt.of((int) word.getAsLong()) : OptionalInt.empty();
+        int value = (int) word(function, arguments).orElse(-1);
+        return value < 0 ? OptionalInt.empty() : OptionalInt.of(value);
     }
 
     /** A handle or a 64-bit number. */
@@ -70,7 +71,7 @@ final class Nvml implements AutoCloseable {
     Optional<String> text(String function, long... arguments) {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment buffer = arena.allocate(TEXT_BYTES + 1);
-            int status = call(function, append(append(arguments, buffer.address()), TEXT_BYTES));
+            int status = call(function, NativeFunction.append(arguments, buffer.address(), TEXT_BYTES));
             return status == SUCCESS ? Optional.of(buffer.getString(0)) : Optional.empty();
         }
     }
@@ -79,12 +80,6 @@ final class Nvml implements AutoCloseable {
         return library.find("nvmlErrorString")
                         .map(function -> function.callForText(status))
                         .orElse("error") + " (" + status + ")";
-    }
-
-    private static long[] append(long[] arguments, long last) {
-        long[] all = Arrays.copyOf(arguments, arguments.length + 1);
-        all[arguments.length] = last;
-        return all;
     }
 
     @Override

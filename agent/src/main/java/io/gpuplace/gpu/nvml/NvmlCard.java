@@ -17,7 +17,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Reads one card. Most calls are a round trip to its firmware, so what can't change is asked only once. */
@@ -33,15 +32,15 @@ final class NvmlCard {
     private static final long THERMAL = 0x20 | 0x40;
     private static final long POWER_BRAKE = 0x80;
 
-    private static final Set<Integer> NO_FAULT = Set.of(
-            Nvml.SUCCESS, Nvml.INVALID_ARGUMENT, Nvml.NOT_SUPPORTED, Nvml.NO_PERMISSION, Nvml.FUNCTION_NOT_FOUND);
-
     private final NvmlDevice device;
     private final Nvml nvml;
     private final long handle;
     private final Gpu gpu;
     private final @Nullable Integer maxGeneration;
     private final @Nullable Integer maxWidth;
+    /** As on Grace. The kernel then manages its memory, and keeps pages there that no process holds. */
+    private final boolean isNumaNode;
+
     private final List<Integer> linkNumbers = new ArrayList<>();
     private List<Link> links = List.of();
     private int activeLinks;
@@ -53,6 +52,7 @@ final class NvmlCard {
         gpu = new Gpu(uuid, index, device.address(index), 0, Vendor.NVIDIA, device.model(), null, device.mode());
         maxGeneration = positive("nvmlDeviceGetMaxPcieLinkGeneration");
         maxWidth = positive("nvmlDeviceGetMaxPcieLinkWidth");
+        isNumaNode = nvml.integer("nvmlDeviceGetNumaNodeId", handle).isPresent();
         for (int link = 0; link < NvmlDevice.MOST_LINKS; link++) {
             if (nvml.integer("nvmlDeviceGetNvLinkState", handle, link).isPresent()) {
                 linkNumbers.add(link);
@@ -68,7 +68,7 @@ final class NvmlCard {
     CardSample read(boolean withEnergy) {
         Memory memory = device.memory().orElse(null);
         if (memory == null) {
-            requireNoFault();
+            device.requireNoFault();
         }
         GpuReading reading = GpuSample.naming(gpu)
                 .memory(memory)
@@ -90,16 +90,6 @@ final class NvmlCard {
             devices.add(withProcesses(device, gpu, reading));
         }
         return new CardSample(devices, links, withEnergy ? count("nvmlDeviceGetTotalEnergyConsumption", handle) : null);
-    }
-
-    /** A card that has left the bus may keep its handle and its name, and fail only the calls that reach it. */
-    private void requireNoFault() {
-        try (Arena arena = Arena.ofConfined()) {
-            int status = nvml.fill("nvmlDeviceGetMemoryInfo", arena.allocate(ValueLayout.JAVA_LONG, 3), handle);
-            if (!NO_FAULT.contains(status)) {
-                throw Refusal.missing(nvml.describe(status));
-            }
-        }
     }
 
     private void addSlices(List<GpuSample> devices) {
@@ -127,26 +117,12 @@ final class NvmlCard {
         }
     }
 
-    private static GpuSample withProcesses(NvmlDevice device, Gpu gpu, GpuReading reading) {
-        List<GpuProcess> computing = device.processes(NvmlDevice.COMPUTING).orElse(null);
-        if (computing == null) {
-            return new GpuSample(gpu, reading, List.of(), false);
-        }
-        if (computing.isEmpty()) {
-            return new GpuSample(
-                    gpu,
-                    reading,
-                    computing,
-                    device.processes(NvmlDevice.DRAWING).orElse(List.of()).isEmpty());
-        }
-        // Some drivers have the clients of MPS in both lists.
-        List<GpuProcess> all = new ArrayList<>(computing);
-        for (GpuProcess client : device.processes(NvmlDevice.MPS_CLIENTS).orElse(List.of())) {
-            if (computing.stream().noneMatch(process -> process.pid() == client.pid())) {
-                all.add(client);
-            }
-        }
-        return new GpuSample(gpu, reading, all, true);
+    private GpuSample withProcesses(NvmlDevice part, Gpu named, GpuReading reading) {
+        List<GpuProcess> processes = part.processes().orElse(null);
+        return processes == null
+                ? new GpuSample(named, reading, List.of(), false)
+                : new GpuSample(
+                        named, reading, processes, !isNumaNode && !(processes.isEmpty() && part.drivesAScreen()));
     }
 
     /** {@code nvmlUtilization_t}: the percentages of the GPU and of its memory. */
@@ -204,7 +180,11 @@ final class NvmlCard {
                 return null;
             }
             int[] values = results.toArray(ValueLayout.JAVA_INT);
-            return new GpuReading.RemappedRows(values[0], values[1], values[2] != 0, values[3] != 0);
+            return new GpuReading.RemappedRows(
+                    values[0] < 0 ? null : values[0],
+                    values[1] < 0 ? null : values[1],
+                    values[2] < 0 ? null : values[2] != 0,
+                    values[3] < 0 ? null : values[3] != 0);
         }
     }
 
@@ -219,7 +199,7 @@ final class NvmlCard {
     private GpuReading.@Nullable NvLinks nvlinks() {
         int active = 0;
         for (int link : linkNumbers) {
-            active += nvml.integer("nvmlDeviceGetNvLinkState", handle, link).orElse(0) == 1 ? 1 : 0;
+            active += device.isActive(link) ? 1 : 0;
         }
         if (active != activeLinks) {
             activeLinks = active;

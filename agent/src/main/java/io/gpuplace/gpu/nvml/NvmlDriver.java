@@ -56,11 +56,13 @@ public final class NvmlDriver implements GpuDriver {
             Thread.ofPlatform().daemon().name("nvml-" + index).start(readings.getLast());
         }
         long deadline = System.nanoTime() + PATIENCE.toNanos();
+        List<Integer> reachable = new ArrayList<>();
         for (int index = 0; index < readings.size(); index++) {
+            reachable.add(index);
             try {
                 readings.get(index)
                         .get(deadline - System.nanoTime(), TimeUnit.NANOSECONDS)
-                        .ifPresent(cards::add);
+                        .ifPresentOrElse(cards::add, reachable::removeLast);
             } catch (ExecutionException failure) {
                 fail(index, failure.getCause() instanceof Refusal refusal ? refusal.getMessage() : failure.toString());
             } catch (TimeoutException _) {
@@ -73,8 +75,10 @@ public final class NvmlDriver implements GpuDriver {
         }
         cards.sort((a, b) -> a.pci().compareTo(b.pci()));
         for (int position = 0; position < cards.size(); position++) {
-            // A failed GPU has no address to sort by, so then NVML's own numbers stand.
-            int index = failures.isEmpty() ? position : cards.get(position).index();
+            // A failed GPU has no address to sort by, so then NVML's own order stands.
+            int index = failures.isEmpty()
+                    ? position
+                    : reachable.indexOf(cards.get(position).index());
             cards.get(position).offered().forEach((gpu, device) -> devices.put(gpu.withIndex(index), device));
         }
     }
@@ -101,6 +105,9 @@ public final class NvmlDriver implements GpuDriver {
             if (part != null) {
                 GpuUuid uuid = new GpuUuid(part.uuid().orElseThrow(() -> Refusal.missing("it does not tell its UUID")));
                 Long bytes = part.memory().map(Memory::totalBytes).orElse(null);
+                if (bytes == null) {
+                    part.requireNoFault();
+                }
                 offered.put(new Gpu(uuid, index, pci, slice, Vendor.NVIDIA, part.model(), bytes, mode), part);
             }
         }
@@ -132,7 +139,7 @@ public final class NvmlDriver implements GpuDriver {
     @Override
     public List<GpuProcess> processes(Gpu gpu) {
         NvmlDevice device = devices.get(gpu);
-        return device == null ? List.of() : device.processes();
+        return device == null ? List.of() : device.processes().orElse(List.of());
     }
 
     @Override

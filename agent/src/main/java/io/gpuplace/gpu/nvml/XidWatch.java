@@ -16,7 +16,10 @@ import java.util.concurrent.TimeUnit;
 final class XidWatch implements AutoCloseable {
     private static final long XID_EVENTS = 0x8;
     /** {@code nvmlEventData_t}: the device, the event's type, its data, and two instance ids. */
-    private static final int EVENT_WORDS = 4;
+    private static final int EVENT_BYTES = 32;
+
+    private static final int TYPE_OFFSET = 8;
+    private static final int DATA_OFFSET = 16;
 
     private static final Duration WAIT = Duration.ofSeconds(2);
 
@@ -41,15 +44,15 @@ final class XidWatch implements AutoCloseable {
 
     private void listen(long events) {
         try (Arena arena = Arena.ofConfined()) {
-            MemorySegment event = arena.allocate(ValueLayout.JAVA_LONG, EVENT_WORDS);
+            MemorySegment event = arena.allocate(EVENT_BYTES, Long.BYTES);
             for (long rest = 0; !closed.await(rest, TimeUnit.NANOSECONDS); ) {
                 long deadline = System.nanoTime() + WAIT.toNanos();
                 int status = nvml.call("nvmlEventSetWait_v2", events, event.address(), WAIT.toMillis());
-                GpuUuid card = cards.get(event.getAtIndex(ValueLayout.JAVA_LONG, 0));
+                GpuUuid card = cards.get(event.get(ValueLayout.JAVA_LONG, 0));
                 if (status == Nvml.SUCCESS
                         && card != null
-                        && event.getAtIndex(ValueLayout.JAVA_LONG, 1) == XID_EVENTS) {
-                    listener.heard(card, (int) event.getAtIndex(ValueLayout.JAVA_LONG, 2));
+                        && event.get(ValueLayout.JAVA_LONG, TYPE_OFFSET) == XID_EVENTS) {
+                    listener.heard(card, (int) event.get(ValueLayout.JAVA_LONG, DATA_OFFSET));
                 }
                 // With a card lost, or none registered yet, the wait ends at once, and this loop would spin.
                 rest = status == Nvml.SUCCESS ? 0 : deadline - System.nanoTime();

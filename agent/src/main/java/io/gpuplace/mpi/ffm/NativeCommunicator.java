@@ -1,5 +1,6 @@
 package io.gpuplace.mpi.ffm;
 
+import io.gpuplace.ffi.NativeFunction;
 import io.gpuplace.mpi.Communicator;
 import io.gpuplace.mpi.Transfers;
 import java.lang.foreign.Arena;
@@ -44,35 +45,21 @@ final class NativeCommunicator implements Communicator {
 
     @Override
     public byte[] allgather(byte[] own) {
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment all = arena.allocate((long) own.length * size);
-            mpi.call(
-                    "MPI_Allgather",
-                    arena.allocateFrom(ValueLayout.JAVA_BYTE, own).address(),
-                    own.length,
-                    bytes,
-                    all.address(),
-                    own.length,
-                    bytes,
-                    handle);
-            return all.toArray(ValueLayout.JAVA_BYTE);
-        }
+        return collect("MPI_Allgather", own, size, handle);
     }
 
     @Override
     public byte[] gather(byte[] own) {
+        return collect("MPI_Gather", own, rank == 0 ? size : 0, 0, handle);
+    }
+
+    /** @param rest the arguments that follow the two buffers */
+    private byte[] collect(String function, byte[] own, int senders, long... rest) {
         try (Arena arena = Arena.ofConfined()) {
-            MemorySegment all = arena.allocate(rank == 0 ? (long) own.length * size : 0);
-            mpi.call(
-                    "MPI_Gather",
-                    arena.allocateFrom(ValueLayout.JAVA_BYTE, own).address(),
-                    own.length,
-                    bytes,
-                    all.address(),
-                    own.length,
-                    bytes,
-                    0,
-                    handle);
+            MemorySegment sent = arena.allocateFrom(ValueLayout.JAVA_BYTE, own);
+            MemorySegment all = arena.allocate((long) own.length * senders);
+            long[] buffers = {sent.address(), own.length, bytes, all.address(), own.length, bytes};
+            mpi.call(function, NativeFunction.append(buffers, rest));
             return all.toArray(ValueLayout.JAVA_BYTE);
         }
     }

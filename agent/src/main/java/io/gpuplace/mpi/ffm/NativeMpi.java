@@ -1,13 +1,15 @@
 package io.gpuplace.mpi.ffm;
 
 import io.gpuplace.base.Refusal;
+import io.gpuplace.base.Text;
+import io.gpuplace.ffi.NativeFunction;
 import io.gpuplace.ffi.NativeLibrary;
 import io.gpuplace.mpi.Communicator;
 import io.gpuplace.mpi.Mpi;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
-import java.util.Arrays;
+import java.util.List;
 
 /** MPI through its C interface. */
 public final class NativeMpi implements Mpi {
@@ -40,8 +42,10 @@ public final class NativeMpi implements Mpi {
             MemorySegment text = arena.allocate(LONGEST_VERSION + 1);
             library.function("MPI_Get_library_version")
                     .call(text.address(), arena.allocate(ValueLayout.JAVA_INT).address());
-            String line = text.getString(0).replace('\n', ',').replace(":\t", " ");
-            return line.substring(0, (line + ",").indexOf(',')).strip();
+            String line = text.getString(0).replace('\n', ',').replace(':', ' ').replace('\t', ' ');
+            List<String> words = Text.split(Text.split(line, ',').getFirst(), ' ');
+            words.removeIf(String::isEmpty);
+            return String.join(" ", words);
         }
     }
 
@@ -86,9 +90,7 @@ public final class NativeMpi implements Mpi {
     long result(String function, long... arguments) {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment result = arena.allocate(ValueLayout.JAVA_LONG);
-            long[] all = Arrays.copyOf(arguments, arguments.length + 1);
-            all[arguments.length] = result.address();
-            call(function, all);
+            call(function, NativeFunction.append(arguments, result.address()));
             return result.get(ValueLayout.JAVA_LONG, 0);
         }
     }

@@ -1,6 +1,7 @@
 package io.gpuplace.mpi.ffm;
 
-import io.gpuplace.ffi.NativeLibrary;
+import static io.gpuplace.mpi.Transfers.length;
+
 import io.gpuplace.mpi.CudaAwareness;
 import io.gpuplace.mpi.Transfers;
 import java.lang.foreign.Arena;
@@ -13,28 +14,12 @@ final class NativeTransfers implements Transfers {
 
     private final NativeMpi mpi;
     private final long communicator;
-    private final long bytes;
-    private final Handles handles;
-
-    /** More of what mpi.h defines: see {@link Abi}. */
-    private record Handles(long floats, long doubles, long sum, long ignoredStatus) {
-        static Handles of(NativeLibrary library) {
-            long sum = library.address("ompi_mpi_op_sum");
-            return sum == 0
-                    ? new Handles(0x4c00040a, 0x4c00080b, 0x58000003, 1)
-                    : new Handles(library.address("ompi_mpi_float"), library.address("ompi_mpi_double"), sum, 0);
-        }
-    }
+    private final Abi abi;
 
     NativeTransfers(NativeMpi mpi, long communicator) {
         this.mpi = mpi;
         this.communicator = communicator;
-        bytes = mpi.abi().bytes();
-        handles = Handles.of(mpi.library());
-    }
-
-    private static int length(MemorySegment message) {
-        return Math.toIntExact(message.byteSize());
+        abi = mpi.abi();
     }
 
     @Override
@@ -44,11 +29,11 @@ final class NativeTransfers implements Transfers {
 
     @Override
     public Sending startSend(MemorySegment message, int to) {
-        long request = mpi.result("MPI_Isend", message.address(), length(message), bytes, to, TAG, communicator);
+        long request = mpi.result("MPI_Isend", message.address(), length(message), abi.bytes(), to, TAG, communicator);
         return () -> {
             try (Arena arena = Arena.ofConfined()) {
                 MemorySegment handle = arena.allocateFrom(ValueLayout.JAVA_LONG, request);
-                mpi.call("MPI_Wait", handle.address(), handles.ignoredStatus());
+                mpi.call("MPI_Wait", handle.address(), abi.ignoredStatus());
             }
         };
     }
@@ -59,11 +44,11 @@ final class NativeTransfers implements Transfers {
                 "MPI_Recv",
                 message.address(),
                 length(message),
-                bytes,
+                abi.bytes(),
                 from,
                 TAG,
                 communicator,
-                handles.ignoredStatus());
+                abi.ignoredStatus());
     }
 
     @Override
@@ -72,33 +57,33 @@ final class NativeTransfers implements Transfers {
                 "MPI_Sendrecv",
                 outgoing.address(),
                 length(outgoing),
-                bytes,
+                abi.bytes(),
                 to,
                 TAG,
                 incoming.address(),
                 length(incoming),
-                bytes,
+                abi.bytes(),
                 from,
                 TAG,
                 communicator,
-                handles.ignoredStatus());
+                abi.ignoredStatus());
     }
 
     @Override
     public void broadcast(MemorySegment message, int root) {
-        mpi.call("MPI_Bcast", message.address(), length(message), bytes, root, communicator);
+        mpi.call("MPI_Bcast", message.address(), length(message), abi.bytes(), root, communicator);
     }
 
     @Override
     public void sum(MemorySegment terms, MemorySegment sums, Element element) {
-        long type = element == Element.FLOAT ? handles.floats() : handles.doubles();
+        long type = element == Element.FLOAT ? abi.floats() : abi.doubles();
         mpi.call(
                 "MPI_Allreduce",
                 terms.address(),
                 sums.address(),
                 element.countIn(terms),
                 type,
-                handles.sum(),
+                abi.sum(),
                 communicator);
     }
 }

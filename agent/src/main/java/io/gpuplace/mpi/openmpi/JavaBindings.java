@@ -12,7 +12,6 @@ import org.jspecify.annotations.Nullable;
 
 /** MPI through the class {@code mpi.MPI}. */
 public final class JavaBindings implements Mpi {
-    public static final String MAIN_CLASS = "mpi.MPI";
 
     private final Class<?> mpi;
     private final Class<?> datatype;
@@ -23,7 +22,7 @@ public final class JavaBindings implements Mpi {
 
     private JavaBindings(ClassLoader loader, String origin) throws ClassNotFoundException {
         this.origin = origin;
-        mpi = Class.forName(MAIN_CLASS, true, loader);
+        mpi = Class.forName("mpi.MPI", true, loader);
         datatype = Class.forName("mpi.Datatype", false, loader);
         intracomm = Class.forName("mpi.Intracomm", false, loader);
         if (isSet("isFinalized")) {

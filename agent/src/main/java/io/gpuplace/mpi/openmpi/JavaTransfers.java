@@ -1,5 +1,7 @@
 package io.gpuplace.mpi.openmpi;
 
+import static io.gpuplace.mpi.Transfers.length;
+
 import io.gpuplace.base.Refusal;
 import io.gpuplace.ffi.NativeLibrary;
 import io.gpuplace.mpi.CudaAwareness;
@@ -21,10 +23,6 @@ final class JavaTransfers implements Transfers {
         this.target = target;
         bytes = mpi.constant("BYTE");
         type = mpi.datatype();
-    }
-
-    private static int length(MemorySegment message) {
-        return Math.toIntExact(message.byteSize());
     }
 
     @Override

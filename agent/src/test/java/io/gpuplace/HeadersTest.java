@@ -1,0 +1,238 @@
+package io.gpuplace;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.lang.reflect.Field;
+import java.lang.reflect.RecordComponent;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+/**
+ * What the bindings assume of C libraries, against the libraries' own headers. Each line of a table is a class, one of
+ * its constants, and what that stands for in C, which the C compiler then compares.
+ */
+class HeadersTest {
+    private static final Path SOURCES = Path.of("src/main/java/io/gpuplace");
+
+    private static String nvidiaHeaders() {
+        String cache = System.getenv().getOrDefault("XDG_CACHE_HOME", System.getenv("HOME") + "/.cache");
+        String target = System.getProperty("os.arch").equals("amd64") ? "x86_64-linux" : "sbsa-linux";
+        return "-I" + Path.of(cache, "gpuplace/nvidia-headers/targets", target, "include");
+    }
+
+    private static Object constant(String type, String name) throws ReflectiveOperationException {
+        Field field = Class.forName("io.gpuplace." + type).getDeclaredField(name);
+        field.setAccessible(true);
+        return field.get(null);
+    }
+
+    private static String equal(Object ours, String theirs) {
+        return "_Static_assert((long) (%s) == %s, \"%1$s\");\n".formatted(theirs, ours);
+    }
+
+    private static String constants(String inPackage, String table) throws ReflectiveOperationException {
+        StringBuilder assertions = new StringBuilder();
+        for (String line : table.lines().toList()) {
+            String[] cells = line.split(" +", 3);
+            assertions.append(equal(constant(inPackage + "." + cells[0], cells[1]), cells[2]));
+        }
+        return assertions.toString();
+    }
+
+    private static void compile(String source, String... compiler) throws IOException, InterruptedException {
+        List<String> command = new ArrayList<>(List.of(compiler));
+        command.addAll(List.of(
+                "-fsyntax-only", "-Werror", "-Wno-deprecated-declarations", "-xc", "-include", "stddef.h", "-"));
+        Process process = new ProcessBuilder(command).redirectErrorStream(true).start();
+        try (var input = process.getOutputStream()) {
+            input.write(source.getBytes(UTF_8));
+        }
+        String complaints = new String(process.getInputStream().readAllBytes(), UTF_8);
+        assertThat(process.waitFor()).as(complaints).isZero();
+    }
+
+    /** The texts in a package's sources that match. */
+    private static Set<String> named(String folder, String pattern) throws IOException {
+        Set<String> names = new TreeSet<>();
+        try (Stream<Path> files = Files.list(SOURCES.resolve(folder))) {
+            for (Path file : files.toList()) {
+                Pattern.compile("\"(" + pattern + ")\"")
+                        .matcher(Files.readString(file))
+                        .results()
+                        .forEach(match -> names.add(match.group(1)));
+            }
+        }
+        return names;
+    }
+
+    @Test
+    void nvmlsConstantsAndLayouts() throws Exception {
+        compile(
+                "#include <nvml.h>\n" + constants("gpu.nvml", """
+                Nvml       SUCCESS                NVML_SUCCESS
+                Nvml       INVALID_ARGUMENT       NVML_ERROR_INVALID_ARGUMENT
+                Nvml       NOT_SUPPORTED          NVML_ERROR_NOT_SUPPORTED
+                Nvml       NO_PERMISSION          NVML_ERROR_NO_PERMISSION
+                Nvml       INSUFFICIENT_SIZE      NVML_ERROR_INSUFFICIENT_SIZE
+                Nvml       FUNCTION_NOT_FOUND     NVML_ERROR_FUNCTION_NOT_FOUND
+                Nvml       GPU_IS_LOST            NVML_ERROR_GPU_IS_LOST
+                Nvml       RESET_REQUIRED         NVML_ERROR_RESET_REQUIRED
+                Nvml       OPERATING_SYSTEM       NVML_ERROR_OPERATING_SYSTEM
+                Nvml       TEXT_BYTES             NVML_DEVICE_UUID_V2_BUFFER_SIZE
+                Nvml       TEXT_BYTES             NVML_DEVICE_NAME_V2_BUFFER_SIZE
+                NvmlDevice PCI_INFO_BYTES         sizeof(nvmlPciInfo_t)
+                NvmlDevice PCI_BUS_ID_OFFSET      offsetof(nvmlPciInfo_t, busId)
+                NvmlDevice MEMORY_V2_BYTES        sizeof(nvmlMemory_v2_t)
+                NvmlDevice MEMORY_V2_VERSION      nvmlMemory_v2
+                NvmlDevice MEMORY_V2_TOTAL_OFFSET offsetof(nvmlMemory_v2_t, total)
+                NvmlDevice MEMORY_V2_USED_OFFSET  offsetof(nvmlMemory_v2_t, used)
+                NvmlDevice MEMORY_USED_OFFSET     offsetof(nvmlMemory_t, used)
+                NvmlDevice PROCESS_BYTES          sizeof(nvmlProcessInfo_v2_t)
+                NvmlDevice PROCESS_MEMORY_OFFSET  offsetof(nvmlProcessInfo_v2_t, usedGpuMemory)
+                NvmlDevice EXCLUSIVE_THREAD       NVML_COMPUTEMODE_EXCLUSIVE_THREAD
+                NvmlDevice EXCLUSIVE_PROCESS      NVML_COMPUTEMODE_EXCLUSIVE_PROCESS
+                NvmlDevice PROHIBITED             NVML_COMPUTEMODE_PROHIBITED
+                NvmlDevice ENABLED                NVML_DEVICE_MIG_ENABLE
+                NvmlDevice ENABLED                NVML_FEATURE_ENABLED
+                NvmlDevice MOST_LINKS             NVML_NVLINK_MAX_LINKS
+                NvmlDevice REMOTE_GPU             NVML_NVLINK_DEVICE_TYPE_GPU
+                NvmlDevice REMOTE_SWITCH          NVML_NVLINK_DEVICE_TYPE_SWITCH
+                NvmlDevice NVLINK_VERSION_5       NVML_NVLINK_VERSION_5_0
+                NvmlCard   GPU_SENSOR             NVML_TEMPERATURE_GPU
+                NvmlCard   CORRECTED              NVML_MEMORY_ERROR_TYPE_CORRECTED
+                NvmlCard   UNCORRECTED            NVML_MEMORY_ERROR_TYPE_UNCORRECTED
+                NvmlCard   SINCE_DRIVER_LOAD      NVML_VOLATILE_ECC
+                NvmlCard   POWER_CAP              nvmlClocksEventReasonSwPowerCap
+                NvmlCard   HARDWARE               nvmlClocksThrottleReasonHwSlowdown
+                NvmlCard   THERMAL                nvmlClocksEventReasonSwThermalSlowdown | nvmlClocksThrottleReasonHwThermalSlowdown
+                NvmlCard   POWER_BRAKE            nvmlClocksThrottleReasonHwPowerBrakeSlowdown
+                XidWatch   XID_EVENTS             nvmlEventTypeXidCriticalError
+                XidWatch   EVENT_BYTES            sizeof(nvmlEventData_t)
+                XidWatch   TYPE_OFFSET            offsetof(nvmlEventData_t, eventType)
+                XidWatch   DATA_OFFSET            offsetof(nvmlEventData_t, eventData)
+                """)
+                        + equal(
+                                0,
+                                "offsetof(nvmlMemory_t, total) + offsetof(nvmlMemory_v2_t, version) + offsetof(nvmlProcessInfo_v2_t, pid)")
+                        + equal(0, "offsetof(nvmlUtilization_t, gpu) + offsetof(nvmlEventData_t, device)")
+                        + equal(8, "sizeof(nvmlUtilization_t)"),
+                "gcc",
+                nvidiaHeaders());
+    }
+
+    @Test
+    void everyNvmlFunctionThatIsCalledHasTheArgumentsThatItIsGiven() throws Exception {
+        String signatures = """
+                void = Init_v2 Shutdown
+                char *, unsigned = SystemGetDriverVersion
+                unsigned * = DeviceGetCount_v2
+                unsigned, GPU * = DeviceGetHandleByIndex_v2
+                GPU, char *, unsigned = DeviceGetUUID DeviceGetName
+                GPU, unsigned * = DeviceGetComputeMode DeviceGetMaxMigDeviceCount DeviceGetGpuInstanceId DeviceGetNumaNodeId
+                GPU, unsigned * = DeviceGetPowerUsage DeviceGetEnforcedPowerLimit DeviceGetCurrPcieLinkWidth DeviceGetMaxPcieLinkWidth
+                GPU, unsigned * = DeviceGetCurrPcieLinkGeneration DeviceGetMaxPcieLinkGeneration
+                GPU, unsigned long long * = DeviceGetCurrentClocksEventReasons DeviceGetCurrentClocksThrottleReasons
+                GPU, unsigned long long * = DeviceGetTotalEnergyConsumption
+                GPU, unsigned, unsigned * = DeviceGetTemperature DeviceGetNvLinkState DeviceGetNvLinkVersion DeviceGetNvLinkRemoteDeviceType
+                GPU, unsigned, unsigned, unsigned long long * = DeviceGetTotalEccErrors
+                GPU, unsigned *, unsigned * = DeviceGetMigMode
+                GPU, unsigned *, unsigned *, unsigned *, unsigned * = DeviceGetRemappedRows
+                GPU, unsigned, GPU * = DeviceGetMigDeviceHandleByIndex
+                GPU, nvmlPciInfo_t * = DeviceGetPciInfo_v3
+                GPU, unsigned, nvmlPciInfo_t * = DeviceGetNvLinkRemotePciInfo_v2
+                GPU, nvmlMemory_t * = DeviceGetMemoryInfo
+                GPU, nvmlMemory_v2_t * = DeviceGetMemoryInfo_v2
+                GPU, nvmlUtilization_t * = DeviceGetUtilizationRates
+                GPU, unsigned *, nvmlProcessInfo_v2_t * = DeviceGetComputeRunningProcesses_v2 DeviceGetComputeRunningProcesses_v3
+                GPU, unsigned *, nvmlProcessInfo_v2_t * = DeviceGetGraphicsRunningProcesses_v2 DeviceGetGraphicsRunningProcesses_v3
+                GPU, unsigned *, nvmlProcessInfo_v2_t * = DeviceGetMPSComputeRunningProcesses_v2 DeviceGetMPSComputeRunningProcesses_v3
+                nvmlEventSet_t * = EventSetCreate
+                nvmlEventSet_t = EventSetFree
+                GPU, unsigned long long, nvmlEventSet_t = DeviceRegisterEvents
+                nvmlEventSet_t, nvmlEventData_t *, unsigned = EventSetWait_v2
+                """;
+        StringBuilder source = new StringBuilder("""
+                #define NVML_NO_UNVERSIONED_FUNC_DEFS
+                #include <nvml.h>
+                typedef nvmlDevice_t GPU;
+                const char *(*describe)(nvmlReturn_t) = nvmlErrorString;
+                """);
+        Set<String> checked = new TreeSet<>(Set.of("nvmlErrorString"));
+        for (String line : signatures.lines().toList()) {
+            String[] sides = line.split(" = ", 2);
+            for (String name : sides[1].split(" ", -1)) {
+                source.append("nvmlReturn_t (*%s)(%s) = nvml%1$s;\n".formatted(name, sides[0]));
+                checked.add("nvml" + name.replaceAll("Processes_v.", "Processes"));
+            }
+        }
+
+        assertThat(named("gpu/nvml", "nvml[A-Z]\\w+")).isEqualTo(checked);
+        compile(source.toString(), "gcc", nvidiaHeaders());
+    }
+
+    @Test
+    void cudasConstantsAndTheCallsThatGoRoundJCuda() throws Exception {
+        assertThat(named("gpu/cuda", "cu[A-Z]\\w+"))
+                .containsExactly("cuDeviceGet", "cuDeviceGetCount", "cuDeviceGetUuid", "cuDeviceGetUuid_v2", "cuInit");
+        compile("""
+                #include <cuda.h>
+                CUresult (*init)(unsigned) = cuInit, (*count)(int *) = cuDeviceGetCount, (*get)(int *, int) = cuDeviceGet;
+                CUresult (*uuid)(CUuuid *, int) = cuDeviceGetUuid_v2;
+                """ + constants("gpu.cuda", """
+                CudaOrder NO_DEVICE  CUDA_ERROR_NO_DEVICE
+                CudaOrder UUID_BYTES sizeof(CUuuid)
+                Cuda      CONTAINED  CUDA_ERROR_CONTAINED
+                """), "gcc", nvidiaHeaders());
+    }
+
+    @Test
+    void bothMpis() throws Exception {
+        Map<String, String> macros = Map.of(
+                "world",
+                "MPI_COMM_WORLD",
+                "bytes",
+                "MPI_BYTE",
+                "floats",
+                "MPI_FLOAT",
+                "doubles",
+                "MPI_DOUBLE",
+                "sum",
+                "MPI_SUM",
+                "ignoredStatus",
+                "MPI_STATUS_IGNORE");
+        String common = "#include <mpi.h>\n" + constants("mpi.ffm", "NativeMpi THREAD_SERIALIZED MPI_THREAD_SERIALIZED")
+                + equal(1, "MPI_MAX_LIBRARY_VERSION_STRING <= " + constant("mpi.ffm.NativeMpi", "LONGEST_VERSION"))
+                + equal(1, "sizeof(MPI_Comm) <= 8 && sizeof(MPI_Request) <= 8");
+        StringBuilder mpich = new StringBuilder(common + "void *marker = MPIR_Dup_fn;\n");
+        Object handles = constant("mpi.ffm.Abi", "MPICH");
+        for (RecordComponent handle : handles.getClass().getRecordComponents()) {
+            var accessor = handle.getAccessor();
+            accessor.setAccessible(true);
+            mpich.append(equal(accessor.invoke(handles), macros.get(handle.getName())));
+        }
+        StringBuilder openMpi = new StringBuilder(common + equal(0, "MPI_STATUS_IGNORE"));
+        named("mpi/ffm", "ompi_\\w+").forEach(symbol -> openMpi.append("void *at_%s = &%1$s;\n".formatted(symbol)));
+
+        compile(mpich.toString(), "mpicc.mpich");
+        compile(openMpi.toString(), "mpicc.openmpi");
+    }
+
+    @Test
+    void hwlocsFlags() throws Exception {
+        compile("#include <hwloc.h>\n" + constants("linux", """
+                HwlocLibrary INCLUDE_DISALLOWED HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED
+                HwlocLibrary KEEP_IMPORTANT     HWLOC_TYPE_FILTER_KEEP_IMPORTANT
+                HwlocLibrary BLACKLIST          HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST
+                """), "gcc");
+    }
+}
