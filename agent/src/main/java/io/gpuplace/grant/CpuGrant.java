@@ -3,8 +3,10 @@ package io.gpuplace.grant;
 import io.gpuplace.base.Text;
 import io.gpuplace.launcher.Launcher;
 import io.gpuplace.launcher.Lineage;
+import io.gpuplace.launcher.Slurm;
 import io.gpuplace.linux.ProcessId;
 import io.gpuplace.topology.CpuSet;
+import java.util.List;
 import java.util.Map;
 
 /**
@@ -29,9 +31,7 @@ public record CpuGrant(CpuSet cpus, boolean perRank) {
                 boolean bound = innermost
                         && step.isEmpty()
                         && !cpus.containsAll(cpuset)
-                        && !environment
-                                .getOrDefault("SLURM_CPU_BIND_TYPE", "none")
-                                .equals("none");
+                        && !List.of("", "none").contains(Slurm.cpuBinding(environment));
                 return new CpuGrant(cpus.union(step).intersection(cpuset), bound);
             }
             if (launcher.isScheduler()) {
@@ -61,7 +61,7 @@ public record CpuGrant(CpuSet cpus, boolean perRank) {
     }
 
     private static CpuSet stepCpus(Map<String, String> environment) {
-        String type = environment.getOrDefault("SLURM_CPU_BIND_TYPE", "");
+        String type = Slurm.cpuBinding(environment);
         CpuSet all = CpuSet.EMPTY;
         try {
             for (String item : Text.items(environment.getOrDefault("SLURM_CPU_BIND_LIST", ""))) {

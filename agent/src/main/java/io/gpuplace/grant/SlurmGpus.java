@@ -29,7 +29,7 @@ public final class SlurmGpus {
             Map<String, String> environment,
             List<Gpu> nodeGpus,
             Supplier<List<String>> askController) {
-        String job = Slurm.job(environment).orElse(null);
+        String job = Slurm.job(environment).map(Visibility::shown).orElse(null);
         // A site that doesn't count GPUs as a resource leaves the list to its users.
         if (job == null
                 || (count(environment) == 0
@@ -64,7 +64,10 @@ public final class SlurmGpus {
         List<Gpu> inside = new ArrayList<>(visible.gpus());
         inside.retainAll(step.gpus());
         return new GpuGrant(
-                inside, (visible.source() + " " + source + String.join(",", ids)).strip(), false, visible.findings());
+                inside,
+                (visible.source() + " " + source + Visibility.shown(String.join(",", ids))).strip(),
+                false,
+                visible.findings());
     }
 
     /** How many GPUs Slurm gave this step, or this job, on this node. */

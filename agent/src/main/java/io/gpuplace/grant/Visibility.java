@@ -20,6 +20,9 @@ public final class Visibility {
     private static final String CUDA_VARIABLE = Vendor.NVIDIA.visibilityVariable();
     private static final String ROCR_VARIABLE = Vendor.AMD.visibilityVariable();
 
+    /** Sixteen UUIDs. The coordinator would refuse a job for a finding that quoted a list of any length. */
+    private static final int LONGEST_SHOWN = 656;
+
     private Visibility() {}
 
     /**
@@ -67,13 +70,18 @@ public final class Visibility {
             return grant;
         }
         VisibleList list = VisibleList.parse(value, byNumber);
-        String setting = variable + "=" + Text.printable(value);
+        String setting = variable + "=" + shown(value);
         List<Finding> findings = new ArrayList<>(grant.findings());
         if (!list.dropped().isEmpty()) {
             findings.add(Finding.warning("visible-list-cut", "In " + setting + ", " + list.dropped() + "."));
         }
         return new GpuGrant(
                 list.gpus(), (grant.source() + " " + setting).strip(), grant.byUuid() || list.byUuid(), findings);
+    }
+
+    /** A variable's value, as messages show it. */
+    static String shown(String value) {
+        return Text.printable(value.length() > LONGEST_SHOWN ? value.substring(0, LONGEST_SHOWN) + "..." : value);
     }
 
     static List<List<Gpu>> byIndex(List<Gpu> gpus) {

@@ -3,10 +3,10 @@ package io.gpuplace.hook;
 import io.gpuplace.api.Finding;
 import io.gpuplace.api.Placement;
 import io.gpuplace.base.Digest;
-import io.gpuplace.base.Text;
 import io.gpuplace.launcher.HostList;
 import io.gpuplace.launcher.Launcher;
 import io.gpuplace.launcher.RankIdentity;
+import io.gpuplace.linux.Users;
 import io.gpuplace.node.Applicant;
 import io.gpuplace.node.Claimer;
 import io.gpuplace.node.Node;
@@ -95,7 +95,7 @@ public final class JobHooks {
 
     /** Records the end of the job, and so of its steps on this node. */
     public void end(Claims claims) {
-        long uid = Text.natural(environment.get("SLURM_JOB_UID")).orElse(-1);
+        long uid = Users.parseId(environment.getOrDefault("SLURM_JOB_UID", "")).orElse(-1);
         List<StoredClaim> stored = new ArrayList<>(claims.ended(_ -> {}));
         stored.addAll(claims.current(_ -> {}));
         // Any user can write any job's id into a claim.

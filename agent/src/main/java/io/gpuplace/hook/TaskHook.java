@@ -7,6 +7,7 @@ import io.gpuplace.launch.Company;
 import io.gpuplace.launch.Directives;
 import io.gpuplace.launch.Launch;
 import io.gpuplace.launcher.Launcher;
+import io.gpuplace.launcher.Slurm;
 import io.gpuplace.linux.ProcessId;
 import io.gpuplace.node.Applicant;
 import io.gpuplace.node.Claimer;
@@ -53,7 +54,8 @@ public final class TaskHook {
 
     /** Slurm turns its default binding into masks. It does so to {@code --cpu-bind=cores} too, which then can't be told from it. */
     private static boolean hasOwnCpuBinding(Map<String, String> environment) {
-        return !environment.getOrDefault("SLURM_CPU_BIND_TYPE", "mask_cpu").startsWith("mask_cpu");
+        String binding = Slurm.cpuBinding(environment);
+        return !binding.isEmpty() && !binding.startsWith("mask_cpu");
     }
 
     private static List<String> record(Launch launch) {

@@ -1,5 +1,6 @@
 package io.gpuplace.launcher;
 
+import io.gpuplace.api.Limits;
 import io.gpuplace.base.Digest;
 import io.gpuplace.base.Text;
 import io.gpuplace.linux.ProcessId;
@@ -22,7 +23,6 @@ public record JobIdentity(String id, String launch) {
             List.of("TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT", "MASTER_ADDR", "MASTER_PORT");
     private static final List<String> OPEN_MPI_KEYS =
             List.of("PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "OMPI_MCA_orte_precondition_transports");
-    private static final int LONGEST_ID = 200;
 
     /**
      * The launch on this node.
@@ -98,7 +98,7 @@ public record JobIdentity(String id, String launch) {
 
     private static String legal(String id) {
         String legal = Text.printable(id).replace('/', '_');
-        int excess = legal.codePointCount(0, legal.length()) - LONGEST_ID;
+        int excess = legal.codePointCount(0, legal.length()) - Limits.NAME_LENGTH;
         return excess > 0 ? legal.substring(legal.offsetByCodePoints(0, excess)) : legal;
     }
 }

@@ -1,5 +1,6 @@
 package io.gpuplace.launcher;
 
+import io.gpuplace.api.Limits;
 import io.gpuplace.base.Refusal;
 import io.gpuplace.base.Text;
 import java.util.List;
@@ -8,7 +9,7 @@ import java.util.OptionalInt;
 
 /** A process's place in its launch. Some launchers give no size, or no local size. */
 public record RankIdentity(Launcher launcher, int rank, OptionalInt size, int localRank, OptionalInt localSize) {
-    public static final int MOST_RANKS = 1 << 20;
+    public static final int MOST_RANKS = Limits.RANKS;
     public static final RankIdentity ALONE =
             new RankIdentity(Launcher.NONE, 0, OptionalInt.of(1), 0, OptionalInt.of(1));
 
@@ -33,8 +34,9 @@ public record RankIdentity(Launcher launcher, int rank, OptionalInt size, int lo
         OptionalInt localSize = launcher == Launcher.SLURM
                 ? Slurm.localSize(environment)
                 : number(environment, launcher.localSizeVariable());
-        if (launcher == Launcher.PALS) {
-            size = Text.natural(environment.get("PMI_SIZE"));
+        if (launcher == Launcher.PALS
+                && Text.natural(environment.get("PMI_SIZE")).isPresent()) {
+            size = number(environment, "PMI_SIZE");
         }
         return new RankIdentity(
                 launcher,
@@ -64,9 +66,10 @@ public record RankIdentity(Launcher launcher, int rank, OptionalInt size, int lo
     }
 
     private static Refusal noLocalRank(String evidence, Map<String, String> environment) {
-        return Refusal.unplaceable(evidence + "=" + environment.get(evidence)
-                + " tells of several ranks, but no variable gives this one's local rank, so all would get the same GPU."
-                + " Use a launcher that gpuplace knows, or set RANK, WORLD_SIZE and LOCAL_RANK.");
+        return Refusal.unplaceable(
+                evidence + "=" + environment.getOrDefault(evidence, "").strip()
+                        + " tells of several ranks, but no variable gives this one's local rank, so all would get the same GPU."
+                        + " Use a launcher that gpuplace knows, or set RANK, WORLD_SIZE and LOCAL_RANK.");
     }
 
     private static OptionalInt number(Map<String, String> environment, String variable) {

@@ -21,6 +21,15 @@ public final class Slurm {
         return Text.natural(environment.get("SLURM_STEP_ID"));
     }
 
+    /**
+     * How srun bound the task's CPUs, such as {@code mask_cpu:}; "" if nothing says. The variable may first name the unit
+     * that a site or a user chose, as in {@code cores,none}.
+     */
+    public static String cpuBinding(Map<String, String> environment) {
+        return Text.split(environment.getOrDefault("SLURM_CPU_BIND_TYPE", ""), ',')
+                .getLast();
+    }
+
     /** This node's entry in a list such as {@code 2(x3),1}. */
     static OptionalInt localSize(Map<String, String> environment) {
         String list = environment.getOrDefault(TASKS_PER_NODE, "");
@@ -33,7 +42,7 @@ public final class Slurm {
             OptionalInt tasks = Text.natural(bracket < 0 ? item : item.substring(0, bracket));
             OptionalInt nodes =
                     bracket < 0 ? OptionalInt.of(1) : Text.natural(item.substring(bracket + 2, item.length() - 1));
-            if (tasks.isEmpty() || nodes.isEmpty()) {
+            if (tasks.orElse(Integer.MAX_VALUE) > RankIdentity.MOST_RANKS || nodes.isEmpty()) {
                 break;
             }
             node -= nodes.getAsInt();
@@ -42,6 +51,6 @@ public final class Slurm {
             }
         }
         throw Refusal.badInput(TASKS_PER_NODE + " is " + Text.quote(list) + ", which has no count for node "
-                + environment.get("SLURM_NODEID") + ".");
+                + environment.getOrDefault("SLURM_NODEID", "").strip() + ".");
     }
 }

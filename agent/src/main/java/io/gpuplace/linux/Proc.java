@@ -112,7 +112,11 @@ public final class Proc {
     }
 
     public Optional<Path> executable(int pid) {
-        return link(file(pid, "exe")).map(Path::of);
+        try {
+            return Optional.of(Files.readSymbolicLink(file(pid, "exe")));
+        } catch (IOException _) {
+            return Optional.empty();
+        }
     }
 
     /** Like {@code pid:[4026531836]}; "" if it can't be read. */

@@ -1,7 +1,9 @@
 package io.gpuplace.settings;
 
+import io.gpuplace.api.Limits;
 import io.gpuplace.base.Refusal;
 import io.gpuplace.base.Text;
+import io.gpuplace.base.TextFile;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
@@ -17,6 +19,7 @@ import java.util.Optional;
 public final class Settings {
     private static final String SITE_FILE_VARIABLE = "GPUPLACE_CONFIG";
     private static final Path SITE_FILE = Path.of("/etc/gpuplace.conf");
+    private static final int SECRET_BYTES = 64 << 10;
 
     private final Map<Setting, String> options;
     private final Map<String, String> environment;
@@ -61,10 +64,11 @@ public final class Settings {
         Optional<String> text = text(setting);
         if (text.isPresent()) {
             String value = text.get();
-            if (value.codePointCount(0, value.length()) > 200
+            if (value.codePointCount(0, value.length()) > Limits.NAME_LENGTH
                     || value.contains("/")
                     || !Text.printable(value).equals(value)) {
-                throw invalid(setting, "up to 200 characters, without '/' or control characters");
+                throw invalid(
+                        setting, "up to " + Limits.NAME_LENGTH + " characters, without '/' or control characters");
             }
         }
         return text;
@@ -111,7 +115,7 @@ public final class Settings {
         return text(direct)
                 .or(() -> path(file).map(path -> {
                     try {
-                        return Files.readString(path).replace("\ufeff", "");
+                        return TextFile.read(path, SECRET_BYTES);
                     } catch (IOException failure) {
                         throw Refusal.badInput(
                                 "can't read " + path + " (" + file.variable() + "): " + Refusal.reason(failure) + ".");

@@ -2,10 +2,8 @@ package io.gpuplace.settings;
 
 import io.gpuplace.base.Refusal;
 import io.gpuplace.base.Text;
+import io.gpuplace.base.TextFile;
 import java.io.IOException;
-import java.io.InputStream;
-import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -19,13 +17,8 @@ final class SiteFile {
     private SiteFile() {}
 
     static Map<String, String> read(Path file) {
-        try (InputStream input = Files.newInputStream(file)) {
-            byte[] bytes = input.readNBytes(LIMIT_BYTES + 1);
-            if (bytes.length > LIMIT_BYTES) {
-                throw Refusal.badInput(file + " is larger than 1 MiB, so it is not a settings file.");
-            }
-            boolean utf16 = bytes.length > 1 && (bytes[0] & bytes[1] & 0xfe) == 0xfe;
-            return parse(file, new String(bytes, utf16 ? StandardCharsets.UTF_16 : StandardCharsets.UTF_8));
+        try {
+            return parse(file, TextFile.read(file, LIMIT_BYTES));
         } catch (IOException failure) {
             throw Refusal.badInput("can't read " + file + ": " + Refusal.reason(failure) + ".");
         }
@@ -34,22 +27,19 @@ final class SiteFile {
     private static Map<String, String> parse(Path file, String text) {
         Map<String, String> values = new HashMap<>();
         int number = 0;
-        for (String raw :
-                text.replace("\ufeff", "").replace('\u00a0', ' ').lines().toList()) {
+        for (String raw : text.replace('\u00a0', ' ').lines().toList()) {
             number++;
             String line = raw.strip();
             if (line.isEmpty() || line.startsWith("#")) {
                 continue;
             }
-            line = line.startsWith("export ") ? line.substring("export ".length()) : line;
+            line = line.replace('\t', ' ').startsWith("export ") ? line.substring("export ".length()) : line;
             int equals = line.indexOf('=');
             try {
                 if (equals < 0) {
                     throw Refusal.badInput(Text.quote(line) + " is not NAME=value.");
                 }
-                values.put(
-                        checkedName(line.substring(0, equals).strip()),
-                        value(line.substring(equals + 1).strip()));
+                values.put(checkedName(line.substring(0, equals).strip()), value(line.substring(equals + 1)));
             } catch (Refusal refusal) {
                 throw refusal.at(file + ", line " + number);
             }
@@ -76,15 +66,31 @@ final class SiteFile {
         return name;
     }
 
-    private static String value(String text) {
+    private static String value(String raw) {
+        String text = raw.strip();
+        String value = withoutComment(raw);
         if (text.startsWith("\"") || text.startsWith("'")) {
             int end = text.indexOf(text.charAt(0), 1);
             if (end < 0) {
                 throw Refusal.badInput("the quotation mark is not closed.");
             }
-            return text.substring(1, end);
+            String rest = text.substring(end + 1).strip();
+            if (!rest.isEmpty() && !rest.startsWith("#")) {
+                throw Refusal.badInput(
+                        Text.quote(rest) + " follows the closing quotation mark. Quote the whole value.");
+            }
+            value = text.substring(1, end);
+        } else if (text.startsWith("\u201c") || text.startsWith("\u2018")) {
+            throw Refusal.badInput("the value begins with a curly quotation mark. Write a straight one.");
         }
+        if (value.contains("\ufffd")) {
+            throw Refusal.badInput("the value is not UTF-8. Save the file in that encoding.");
+        }
+        return value;
+    }
+
+    private static String withoutComment(String text) {
         int comment = text.replace('\t', ' ').indexOf(" #");
-        return comment < 0 ? text : text.substring(0, comment).strip();
+        return (comment < 0 ? text : text.substring(0, comment)).strip();
     }
 }

@@ -101,7 +101,7 @@ public final class CpuSet {
     }
 
     public boolean containsAll(CpuSet other) {
-        return other.minus(this).isEmpty();
+        return other.isEmpty() || (intersects(other) && other.minus(this).isEmpty());
     }
 
     public boolean isEmpty() {

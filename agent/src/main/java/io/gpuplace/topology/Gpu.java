@@ -1,6 +1,7 @@
 package io.gpuplace.topology;
 
 import io.gpuplace.api.GpuRef;
+import io.gpuplace.api.Limits;
 import io.gpuplace.base.Line;
 import java.util.Comparator;
 import org.jspecify.annotations.Nullable;
@@ -20,7 +21,7 @@ public record Gpu(
         String model,
         @Nullable Long memoryBytes,
         Mode mode) {
-    public static final int LIMIT = 1024;
+    public static final int LIMIT = Limits.GPUS_PER_NODE;
     public static final Comparator<Gpu> PCI_ORDER =
             (a, b) -> a.pci.equals(b.pci) ? Integer.compare(a.slice, b.slice) : a.pci.compareTo(b.pci);
 
@@ -31,8 +32,9 @@ public record Gpu(
         PROHIBITED
     }
 
+    /** @throws IllegalArgumentException if a field is missing or out of range */
     public static Gpu fromLine(Line line) {
-        return new Gpu(
+        Gpu gpu = new Gpu(
                 new GpuUuid(line.text("uuid")),
                 line.integer("index"),
                 PciAddress.parse(line.text("pci")),
@@ -41,6 +43,10 @@ public record Gpu(
                 line.text("model"),
                 line.find("memory").map(Long::valueOf).orElse(null),
                 Mode.valueOf(line.text("mode")));
+        if (gpu.index < 0 || gpu.index >= LIMIT || gpu.slice < 0 || (gpu.memoryBytes != null && gpu.memoryBytes < 0)) {
+            throw new IllegalArgumentException("a GPU's index, slice or memory is out of range");
+        }
+        return gpu;
     }
 
     public Line toLine() {

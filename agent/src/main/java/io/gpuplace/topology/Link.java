@@ -9,7 +9,11 @@ import org.jspecify.annotations.Nullable;
  * @param to another GPU, or null for the node's NVSwitches, which together act as one
  */
 public record Link(PciAddress from, @Nullable PciAddress to, int megabytesPerSecond) {
+    /** @throws IllegalArgumentException if a field is missing or out of range */
     public static Link fromLine(Line line) {
+        if (line.integer("speed") < 0) {
+            throw new IllegalArgumentException("a link's speed is negative");
+        }
         return new Link(
                 PciAddress.parse(line.text("from")),
                 line.find("to").map(PciAddress::parse).orElse(null),

@@ -16,7 +16,9 @@ public record PciAddress(long packed) implements Comparable<PciAddress> {
     public static PciAddress parse(String text) {
         List<String> parts = Text.split(text.strip().replace('.', ':'), ':');
         try {
-            if (parts.size() == 4 && !parts.contains("")) {
+            if (parts.size() == 4
+                    && !parts.contains("")
+                    && ((hex(parts.get(1)) | hex(parts.get(2)) | hex(parts.get(3))) & ~0xff) == 0) {
                 return of(hex(parts.get(0)), hex(parts.get(1)), hex(parts.get(2)), hex(parts.get(3)));
             }
         } catch (IllegalArgumentException notHexadecimal) {

@@ -10,6 +10,7 @@ import io.gpuplace.topology.CpuSet;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -66,6 +67,17 @@ class CpuGrantTest {
     void srunsGrantIsTheMasksOfItsTasksAndNeverItsDaemons() throws IOException {
         assertThat(grantOfLast("0-15", "4-5" + SRUN + MASKS)).isEqualTo(common("4-7"));
         assertThat(grantOfLast("0-15", "4-5" + SRUN)).isEqualTo(common("4-5"));
+    }
+
+    @Test
+    void aTaskThatSrunDidNotBindHasNoCpusOfItsOwn() throws IOException {
+        for (String type : List.of("none", "cores,none", "")) {
+            assertThat(grantOfLast("0-15", "4-5" + SRUN + " SLURM_CPU_BIND_TYPE=" + type))
+                    .isEqualTo(common("4-5"));
+        }
+        assertThat(grantOfLast("0-15", "4-5" + SRUN + " SLURM_CPU_BIND_TYPE=cores,rank")
+                        .perRank())
+                .isTrue();
     }
 
     @Test

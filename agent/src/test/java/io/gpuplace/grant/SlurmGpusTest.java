@@ -5,6 +5,7 @@ import static io.gpuplace.topology.MachineBuilder.letters;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.gpuplace.fuzz.Fuzz;
 import io.gpuplace.launcher.Environments;
 import io.gpuplace.topology.Gpu;
 import java.util.List;
@@ -14,6 +15,17 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class SlurmGpusTest {
+    /** Two tasks of an array, as scontrol shows them when it is asked for the one that has the array's id. */
+    private static final String DETAILS = """
+            JobId=7 ArrayJobId=7 ArrayTaskId=2 JobName=a
+               NodeList=n[1-3]
+                 Nodes=n1 CPU_IDs=0-1 Mem=0 GRES=gpu:1(IDX:0)
+                 Nodes=n[2-3] CPU_IDs=0-1 Mem=0 GRES=nic:1(IDX:5),gpu:a100:3(IDX:0,2-3)
+
+            JobId=70 ArrayJobId=7 ArrayTaskId=1 JobName=a
+                 Nodes=n1 CPU_IDs=2-3 Mem=0 GRES=gpu:1(IDX:1)
+            """;
+
     private static String grant(String variables, int gpusSeen, String... controllersAnswer) {
         Map<String, String> environment = Environments.of("SLURM_JOB_ID=7 SLURM_STEP_ID=0 " + variables);
         List<Gpu> gpus = flat(gpusSeen).gpus();
@@ -47,15 +59,18 @@ class SlurmGpusTest {
     }
 
     @Test
-    void readsTheControllersAnswerForThisNode() {
-        String details = """
-                   NodeList=n[1-3]
-                     Nodes=n1 CPU_IDs=0-1 Mem=0 GRES=gpu:1(IDX:0)
-                     Nodes=n[2-3] CPU_IDs=0-1 Mem=0 GRES=nic:1(IDX:5),gpu:a100:3(IDX:0,2-3)
-                """;
+    void readsTheControllersAnswerForThisJobAndNode() {
 
-        assertThat(Scontrol.parse(details, "n1")).containsExactly("0");
-        assertThat(Scontrol.parse(details, "n3")).containsExactly("0", "2", "3");
+        assertThat(Scontrol.parse(DETAILS, "7", "n1")).containsExactly("0");
+        assertThat(Scontrol.parse(DETAILS, "7", "n3")).containsExactly("0", "2", "3");
+    }
+
+    @Test
+    void aDamagedAnswerNamesNoGpuOfANodeThatItLacks() throws Exception {
+        Fuzz.run(1000, List.of(DETAILS), List.of("(IDX:", "GRES=", "N/A"), text -> {
+            assertThat(Scontrol.parse(text, "7", "n1")).allMatch(gpu -> gpu.matches("[0-9]+"));
+            assertThat(Scontrol.parse(text, "7", "elsewhere")).isEmpty();
+        });
     }
 
     @ParameterizedTest

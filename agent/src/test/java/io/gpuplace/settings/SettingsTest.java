@@ -1,5 +1,6 @@
 package io.gpuplace.settings;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_16;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -51,6 +52,7 @@ class SettingsTest {
                 "\ufeffGPUPLACE_HOOK=place\r\n",
                 "\n# Ours\n  GPUPLACE_HOOK = place  # for now\n",
                 "export GPUPLACE_HOOK=\"place\"",
+                "export\tGPUPLACE_HOOK=place",
                 "GPUPLACE_HOOK='place' # why\r"
             })
     void readsASiteFileAsPeopleWriteIt(String text) throws IOException {
@@ -68,6 +70,8 @@ class SettingsTest {
             delimiter = '|',
             value = {
                 "GPUPLACE_COORDINATER=x | Did you mean GPUPLACE_COORDINATOR?",
+                "GPUPLACE_NODE_NAME=\"a\"b | follows the closing quotation mark",
+                "GPUPLACE_NODE_NAME=\u201ca\u201d | curly quotation mark",
                 "hook=place | Names begin with GPUPLACE_",
                 "GPUPLACE_HOOK place | is not NAME=value",
                 "GPUPLACE_HOOK=\"place | not closed"
@@ -78,6 +82,37 @@ class SettingsTest {
         assertThatThrownBy(() -> Settings.load(Map.of(), environment))
                 .hasMessageContaining("site.conf, line 2")
                 .hasMessageContaining(message);
+    }
+
+    @Test
+    void aCommentAloneIsNoValue() throws IOException {
+        Settings settings = Settings.load(
+                Map.of(), Map.of("GPUPLACE_CONFIG", site("GPUPLACE_COORDINATOR= # none yet\nGPUPLACE_JOB_ID=#1")));
+
+        assertThat(settings.text(Setting.COORDINATOR)).isEmpty();
+        assertThat(settings.text(Setting.JOB_ID)).contains("#1");
+    }
+
+    @Test
+    void anotherEncodingMattersInAValueAndNotInAComment() throws IOException {
+        Path file = Files.writeString(folder.resolve("site.conf"), "# é\nGPUPLACE_NODE_NAME=é", ISO_8859_1);
+
+        assertThatThrownBy(() -> Settings.load(Map.of(), Map.of("GPUPLACE_CONFIG", file.toString())))
+                .hasMessageContaining("line 2: the value is not UTF-8");
+    }
+
+    @Test
+    void readsATokenAsWindowsSavesItAndNoEndlessFile() throws IOException {
+        Path file = Files.writeString(folder.resolve("token"), "a.b.c\r\n", UTF_16);
+
+        assertThat(token(file.toString())).contains("a.b.c");
+        assertThatThrownBy(() -> token("/dev/zero"))
+                .hasMessage("can't read /dev/zero (GPUPLACE_TOKEN_FILE): it is larger than 64 KiB.");
+    }
+
+    private static Optional<String> token(String file) {
+        return Settings.load(Map.of(), Map.of("GPUPLACE_CONFIG", "/dev/null", "GPUPLACE_TOKEN_FILE", file))
+                .secret(Setting.TOKEN, Setting.TOKEN_FILE);
     }
 
     @Test

@@ -108,7 +108,7 @@ final class DeviceReader {
             memory = memory == null ? memoryOf(entry) : memory;
         }
         model = model.isEmpty() ? device.info("PCIDevice") : model;
-        model = model.isEmpty() ? vendor + " " + id : model;
+        model = model.isBlank() ? vendor + " " + id : model;
         for (int slice = 0; slice < Math.max(1, partitions); slice++) {
             gpus.add(new Gpu(
                     GpuUuid.simulated(node, pci, slice, false),
@@ -116,7 +116,7 @@ final class DeviceReader {
                     pci,
                     slice,
                     vendor,
-                    model.strip(),
+                    Text.printable(model.strip()),
                     memory,
                     Gpu.Mode.DEFAULT));
         }

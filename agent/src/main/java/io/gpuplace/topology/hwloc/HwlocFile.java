@@ -3,19 +3,20 @@ package io.gpuplace.topology.hwloc;
 import io.gpuplace.base.Line;
 import io.gpuplace.base.Refusal;
 import io.gpuplace.base.Text;
+import io.gpuplace.base.TextFile;
 import io.gpuplace.topology.Gpu;
 import io.gpuplace.topology.GpuUuid;
 import io.gpuplace.topology.Link;
 import io.gpuplace.topology.Machine;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /**
  * An hwloc XML document. One that we saved also carries, in {@code info} elements of its root object, the GPUs and links
@@ -25,6 +26,7 @@ public final class HwlocFile {
     public static final int LIMIT_BYTES = 32 << 20;
 
     private static final String SAVED = "gpuplace";
+    private static final int SAVED_VERSION = 1;
     private static final String HOW_TO_MAKE = " Make one with 'gpuplace topo --save FILE' or 'lstopo FILE.xml'.";
 
     private final String name;
@@ -36,8 +38,8 @@ public final class HwlocFile {
     }
 
     public static HwlocFile read(Path file) {
-        try (InputStream input = Files.newInputStream(file)) {
-            return parse(file.toString(), input.readNBytes(LIMIT_BYTES + 1));
+        try {
+            return parse(file.toString(), TextFile.head(file, LIMIT_BYTES + 1));
         } catch (IOException failure) {
             throw Refusal.badInput("can't read " + file + ": " + Refusal.reason(failure) + ".");
         }
@@ -88,7 +90,7 @@ public final class HwlocFile {
 
     /** This document as text, with the GPUs and links of the machine recorded in it. */
     public String saveWith(Machine machine) {
-        List<Line> lines = new ArrayList<>(List.of(new Line("saved").with("version", 1)));
+        List<Line> lines = new ArrayList<>(List.of(new Line("saved").with("version", SAVED_VERSION)));
         machine.gpus().forEach(gpu -> lines.add(gpu.toLine()));
         machine.links().forEach(link -> lines.add(link.toLine()));
 
@@ -114,16 +116,29 @@ public final class HwlocFile {
     private static Machine withSavedGpus(Machine machine, List<String> saved, String node) {
         List<Gpu> gpus = new ArrayList<>();
         List<Link> links = new ArrayList<>();
+        String version = String.valueOf(SAVED_VERSION);
         for (String text : saved) {
-            Line line = Line.parse(text);
-            if (line.kind().equals("gpu")) {
-                Gpu gpu = Gpu.fromLine(line);
-                gpus.add(gpu.withUuid(GpuUuid.simulated(node, gpu.pci(), gpu.slice(), gpu.isMigSlice())));
-                if (gpus.size() <= Gpu.LIMIT && gpus.indexOf(gpus.getLast()) < gpus.size() - 1) {
-                    throw new IllegalArgumentException("it has two GPUs at " + gpu.pci());
+            try {
+                Line line = Line.parse(text);
+                switch (line.kind()) {
+                    case "saved" -> version = line.text("version");
+                    case "gpu" -> gpus.add(Gpu.fromLine(line));
+                    case "link" -> links.add(Link.fromLine(line));
+                    default -> {}
                 }
-            } else if (line.kind().equals("link")) {
-                links.add(Link.fromLine(line));
+            } catch (IllegalArgumentException damaged) {
+                throw new IllegalArgumentException("its saved line " + Text.quote(text) + " is damaged", damaged);
+            }
+            if (!version.equals(String.valueOf(SAVED_VERSION))) {
+                throw new IllegalArgumentException("its GPUs were saved in version " + Text.quote(version)
+                        + ", and this release reads " + SAVED_VERSION);
+            }
+        }
+        gpus.replaceAll(gpu -> gpu.withUuid(GpuUuid.simulated(node, gpu.pci(), gpu.slice(), gpu.isMigSlice())));
+        Set<Gpu> distinct = new HashSet<>();
+        for (Gpu gpu : gpus) {
+            if (!distinct.add(gpu)) {
+                throw new IllegalArgumentException("it has two GPUs at " + gpu.pci());
             }
         }
         return machine.withGpus(gpus, links);

@@ -1,6 +1,7 @@
 package io.gpuplace.topology.hwloc;
 
 import io.gpuplace.base.Text;
+import io.gpuplace.topology.Gpu;
 import io.gpuplace.topology.Link;
 import io.gpuplace.topology.PciAddress;
 import java.util.ArrayList;
@@ -11,13 +12,17 @@ import java.util.StringTokenizer;
 
 /** Reads hwloc's matrices of NVLink and XGMI bandwidth, whose rows are GPUs, NVSwitches and sometimes sockets. */
 final class LinkReader {
+    /** A row for each of the most GPUs that a node may have, and some for switches. */
+    private static final int MOST_OBJECTS = Gpu.LIMIT + 128;
+
     private LinkReader() {}
 
     static List<Link> read(Element topology, DeviceReader devices) {
         List<Link> links = new ArrayList<>();
+        // A matrix that is repeated counts once.
+        List<String> unread = new ArrayList<>(List.of("NVLinkBandwidth", "XGMIBandwidth"));
         for (Element matrix : topology.children()) {
-            if (List.of("NVLinkBandwidth", "XGMIBandwidth").contains(matrix.attribute("name"))
-                    && matrix.name().startsWith("distances2")) {
+            if (matrix.name().startsWith("distances2") && unread.remove(matrix.attribute("name"))) {
                 read(matrix, devices, links);
             }
         }
@@ -25,9 +30,9 @@ final class LinkReader {
     }
 
     private static void read(Element matrix, DeviceReader devices, List<Link> links) {
-        List<String> objects = words(matrix, "indexes");
+        List<String> objects = words(matrix, "indexes", MOST_OBJECTS);
         objects.replaceAll(object -> object.substring(object.indexOf(':') + 1));
-        List<String> values = words(matrix, "u64values");
+        List<String> values = words(matrix, "u64values", MOST_OBJECTS * MOST_OBJECTS);
         if (values.size() != (long) objects.size() * objects.size()) {
             throw new IllegalArgumentException("its " + matrix.attribute("name") + " matrix has " + values.size()
                     + " values for " + objects.size() + " objects");
@@ -51,11 +56,15 @@ final class LinkReader {
         }
     }
 
-    private static List<String> words(Element matrix, String part) {
+    private static List<String> words(Element matrix, String part, int most) {
         List<String> words = new ArrayList<>();
         for (Element piece : matrix.all(part)) {
             StringTokenizer tokens = new StringTokenizer(piece.text().toString());
             while (tokens.hasMoreTokens()) {
+                if (words.size() == most) {
+                    throw new IllegalArgumentException(
+                            "its " + matrix.attribute("name") + " matrix has more than " + MOST_OBJECTS + " rows");
+                }
                 words.add(tokens.nextToken());
             }
         }

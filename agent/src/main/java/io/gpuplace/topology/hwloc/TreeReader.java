@@ -15,6 +15,11 @@ import java.util.Map;
 
 /** Walks hwloc's tree of objects once, collecting the CPU side and the place of each PCI device. */
 final class TreeReader {
+    /** As many NUMA nodes as Linux allows. Each device is compared with each of them, and with each socket. */
+    private static final int MOST_PARTS = 1024;
+
+    private static final int MOST_DEVICES = 16_384;
+
     private final Element topology;
     private final DeviceReader devices;
     private final List<Core> cores = new ArrayList<>();
@@ -85,9 +90,18 @@ final class TreeReader {
             }
             default -> {}
         }
+        atMost(MOST_PARTS, sockets.size(), "sockets");
+        atMost(MOST_PARTS, numaNodes.size(), "NUMA nodes");
+        atMost(MOST_DEVICES, Math.max(positions.size(), devices.nics().size()), "PCI devices");
         Position here = new Position(cpus.isEmpty() ? above.near() : cpus, cacheGroup, bridges);
         for (Element child : object.all("object")) {
             visit(child, here);
+        }
+    }
+
+    private static void atMost(int limit, int count, String things) {
+        if (count > limit) {
+            throw new IllegalArgumentException("it has more than " + limit + " " + things);
         }
     }
 

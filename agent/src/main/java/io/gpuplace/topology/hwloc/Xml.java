@@ -2,14 +2,15 @@ package io.gpuplace.topology.hwloc;
 
 import io.gpuplace.base.Refusal;
 import io.gpuplace.base.Text;
+import io.gpuplace.base.TextFile;
 import java.io.StringReader;
 import java.io.StringWriter;
-import java.nio.charset.StandardCharsets;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.MissingResourceException;
 import javax.xml.stream.XMLInputFactory;
 import javax.xml.stream.XMLOutputFactory;
 import javax.xml.stream.XMLStreamConstants;
@@ -23,14 +24,14 @@ final class Xml {
     /** Over ten times what a machine of 8,192 CPUs needs, and little enough for a small heap. */
     private static final int ELEMENT_LIMIT = 400_000;
 
+    private static final int ATTRIBUTE_LIMIT = 1_500_000;
+
     private Xml() {}
 
     static Element parse(byte[] bytes) {
-        boolean utf16 = bytes.length > 1 && (bytes[0] & bytes[1] & 0xfe) == 0xfe;
-        String text = new String(bytes, utf16 ? StandardCharsets.UTF_16 : StandardCharsets.UTF_8);
+        String text = TextFile.decode(bytes);
         int start = 0;
-        while (start < text.length()
-                && (text.charAt(start) == '\ufeff' || Character.isWhitespace(text.charAt(start)))) {
+        while (start < text.length() && Character.isWhitespace(text.charAt(start))) {
             start++;
         }
         if (start == text.length()) {
@@ -46,6 +47,9 @@ final class Xml {
         factory.setProperty("jdk.xml.maxElementDepth", 0);
         try {
             return read(factory.createXMLStreamReader(new StringReader(text.substring(start))));
+        } catch (MissingResourceException _) {
+            // The JDK lacks the text of some of its own complaints.
+            throw Refusal.badInput("the XML's DOCTYPE is malformed.");
         } catch (XMLStreamException malformed) {
             String message = String.valueOf(malformed.getMessage());
             String reason = Text.printable(
@@ -68,6 +72,7 @@ final class Xml {
         Deque<Element> open = new ArrayDeque<>();
         open.push(new Element("", Map.of(), new ArrayList<>(), new StringBuilder()));
         int elements = 0;
+        int attributeCount = 0;
         while (reader.hasNext()) {
             switch (reader.next()) {
                 case XMLStreamConstants.START_ELEMENT -> {
@@ -76,6 +81,10 @@ final class Xml {
                     }
                     if (++elements > ELEMENT_LIMIT) {
                         throw Refusal.badInput("it has more than " + ELEMENT_LIMIT + " elements.");
+                    }
+                    attributeCount += reader.getAttributeCount();
+                    if (attributeCount > ATTRIBUTE_LIMIT) {
+                        throw Refusal.badInput("it has more than " + ATTRIBUTE_LIMIT + " attributes.");
                     }
                     Map<String, String> attributes = new LinkedHashMap<>();
                     for (int i = 0; i < reader.getAttributeCount(); i++) {

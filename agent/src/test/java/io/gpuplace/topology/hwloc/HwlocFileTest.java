@@ -14,7 +14,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Random;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -89,7 +88,18 @@ class HwlocFileTest {
 
     static Stream<Arguments> badFiles() throws IOException {
         String good = fixture("format3-switch");
+        HwlocFile file = HwlocFile.parse("m.xml", good.getBytes(UTF_8));
+        String saved = file.saveWith(file.machine("n1"));
         return Stream.of(
+                arguments(saved.replace(" index=1 ", " index=-1 "), "is damaged"),
+                arguments(saved.replace(" index=1 ", " index=2000000000 "), "is damaged"),
+                arguments(saved.replace("NVIDIA ", "OTHER "), "is damaged"),
+                arguments(saved.replace("saved version=1", "saved version=2"), "saved in version '2'"),
+                arguments(good.replace("0000:11:00.0", "0000:111:00.0"), "is not a PCI address"),
+                arguments(
+                        "<topology>" + "<a b='' c='' d='' e='' f=''/>".repeat(300_001) + "</topology>",
+                        "more than 1500000 attributes"),
+                arguments("<!DOCTYPE topology [\1]><topology/>", "DOCTYPE is malformed"),
                 arguments("", "is empty"),
                 arguments("\ufeff \n", "is empty"),
                 arguments(good.substring(0, good.length() / 2), "cut short"),
@@ -144,22 +154,5 @@ class HwlocFileTest {
                         + "\">]><topology><object>&e;</object></topology>"))
                 .isInstanceOf(Refusal.class)
                 .hasMessageContaining("malformed");
-    }
-
-    @Test
-    void aDamagedFileEndsInAMachineOrARefusal() throws IOException {
-        byte[] good = fixture("format3-switch").getBytes(UTF_8);
-        Random random = new Random(7);
-        int refused = 0;
-        for (int i = 0; i < 1500; i++) {
-            byte[] damaged = good.clone();
-            damaged[random.nextInt(good.length)] = (byte) "0f9,:.-x [\"<".charAt(random.nextInt(12));
-            try {
-                machine(damaged);
-            } catch (Refusal _) {
-                refused++;
-            }
-        }
-        assertThat(refused).isBetween(1, 1499);
     }
 }
