@@ -1,0 +1,105 @@
+# The rules name no scrape job, and give one alert however many replicas are scraped.
+groups:
+  - name: gpuplace-nodes
+    rules:
+      - alert: GpuplaceNodeSilent
+        expr: max without (instance, pod, status) (gpuplace_node_status{status="silent"})
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.node }} has stopped reporting."
+          runbook_url: docs/monitoring.md#gpuplacenodesilent
+
+      - alert: GpuplaceNodeUnhealthy
+        expr: max without (instance, pod, severity) (gpuplace_node_findings{severity="critical", uuid=""})
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.node }} is unhealthy: {{ $labels.code }}."
+          runbook_url: docs/monitoring.md#gpuplacenodeunhealthy
+
+      # A MIG slice has the health of its card, which alerts for them all.
+      - alert: GpuplaceGpuUnhealthy
+        expr: >-
+          max without (instance, pod) (gpuplace_gpu_health) == 2
+          unless on (node, uuid) gpuplace_gpu_info{parent!=""}
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.uuid }} on {{ $labels.node }} is unhealthy."
+          runbook_url: docs/monitoring.md#gpuplacegpuunhealthy
+
+      - alert: GpuplaceGpuDegraded
+        expr: >-
+          max without (instance, pod, severity) (gpuplace_node_findings{severity="warning",
+          code=~"xid-hardware|remap-pending|ecc-uncorrected|thermal-slowdown|power-brake|pcie-narrow|nvlink-down"})
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.uuid }} on {{ $labels.node }} is degraded: {{ $labels.code }}."
+          runbook_url: docs/monitoring.md#gpuplacegpudegraded
+
+  - name: gpuplace-jobs
+    rules:
+      # Sharing on a node that has no GPU free is only info, and may well be meant.
+      - alert: GpuplaceGpuShared
+        expr: max without (instance, pod, severity) (gpuplace_node_findings{code="gpu-shared", severity="warning"})
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Ranks share {{ $labels.uuid }} on {{ $labels.node }} while another GPU is free."
+          runbook_url: docs/monitoring.md#gpuplacegpushared
+
+      # The agent has already waited for --idle-after.
+      - alert: GpuplaceGpuIdle
+        expr: max without (instance, pod, severity) (gpuplace_node_findings{code="gpu-idle"})
+        for: 5m
+        labels: {severity: info}
+        annotations:
+          summary: "A job holds {{ $labels.uuid }} on {{ $labels.node }} and does not use it."
+          runbook_url: docs/monitoring.md#gpuplacegpuidle
+
+      - alert: GpuplaceMemoryLeftOver
+        expr: max without (instance, pod, severity) (gpuplace_node_findings{code="leftover-memory"})
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.uuid }} on {{ $labels.node }} has memory in use that no running job owns."
+          runbook_url: docs/monitoring.md#gpuplacememoryleftover
+
+      - alert: GpuplaceMemoryNearlyFull
+        expr: max without (instance, pod, severity) (gpuplace_node_findings{code="memory-nearly-full"})
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "The memory of {{ $labels.uuid }} on {{ $labels.node }} is nearly full."
+          runbook_url: docs/monitoring.md#gpuplacememorynearlyfull
+
+  - name: gpuplace-coordinator
+    rules:
+      - alert: GpuplaceCoordinatorDown
+        expr: absent(gpuplace_database_up)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No gpuplace coordinator can be scraped, so no other alert of gpuplace's can fire.
+          runbook_url: docs/monitoring.md#gpuplacecoordinatordown
+
+      - alert: GpuplaceDatabaseDown
+        expr: gpuplace_database_up == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "The gpuplace coordinator at {{ $labels.instance }} can't write to its database."
+          runbook_url: docs/monitoring.md#gpuplacedatabasedown
+
+      # Counted, so that one shard that fails is noticed too.
+      - alert: GpuplaceNodesNotScraped
+        expr: >-
+          sum(max by (status) (gpuplace_nodes))
+          - (count(count by (node) (gpuplace_node_status)) or vector(0)) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Prometheus lacks the series of {{ $value }} of the nodes, whose alerts can't fire."
+          runbook_url: docs/monitoring.md#gpuplacenodesnotscraped
