@@ -2,6 +2,7 @@ package io.gpuplace.coordinator.node;
 
 import io.gpuplace.api.Limits;
 import io.gpuplace.api.NodeReport;
+import io.gpuplace.api.NodeTopology;
 import io.gpuplace.api.Placement;
 import io.gpuplace.api.Rank;
 import io.gpuplace.api.ReportReply;
@@ -51,10 +52,24 @@ final class Reports {
         });
         Require.each("jobs", jobs(report), 0, job -> Require.present("id", job.id()));
         Require.findings(report.findings());
+        if (report.topology() != null) {
+            checkTopology(report.topology());
+        }
         Require.each("xids", report.xids(), 0, xid -> {
             Require.name("gpu", xid.gpu());
             Require.present("at", xid.at());
             Require.time("at", xid.at());
+        });
+    }
+
+    private static void checkTopology(NodeTopology topology) {
+        Require.each("topology.sockets", topology.sockets(), 0, socket -> Require.present("cpus", socket.cpus()));
+        Require.each("topology.gpus", topology.gpus(), 0, gpu -> Require.name("id", gpu.id()));
+        Require.each("topology.nics", topology.nics(), 0, nic -> Require.name("id", nic.id()));
+        Require.each("topology.links", topology.links(), 0, link -> {
+            Require.name("from", link.from());
+            Require.name("to", link.to());
+            Require.name("kind", link.kind());
         });
     }
 
