@@ -22,6 +22,8 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
+import tools.jackson.core.TokenStreamLocation;
+import tools.jackson.databind.JsonNode;
 
 /** The parts that {@code run --record} left in a folder, one a node or a rank, merged by launch. */
 final class Recordings {
@@ -102,17 +104,29 @@ final class Recordings {
             throw new IOException("it is not a plain file of at most " + (Limits.JOB_BYTES >> 20) + " MiB");
         }
         try {
-            Placement part = Json.read(Files.readAllBytes(file), Placement.class);
+            byte[] json = Files.readAllBytes(file);
+            Placement part = Json.read(json, Placement.class);
             if (part != null
                     && part.id() != null
                     && part.size() > 0
-                    && part.ranks().stream().allMatch(rank -> isWhole(rank, part.size()))) {
+                    && part.ranks().stream().allMatch(rank -> isWhole(rank, part.size()))
+                    && ranksAreNumbered(json)) {
                 return part;
             }
             throw new IOException("it is no placement");
         } catch (JacksonException malformed) {
-            throw new IOException("it is no placement's JSON", malformed);
+            TokenStreamLocation at = malformed.getLocation();
+            throw new IOException(
+                    "it is no placement's JSON" + (at == null ? "" : " (line " + at.getLineNr() + ")"), malformed);
         }
+    }
+
+    /** A missing number is read as 0, and would replace the real rank 0. */
+    private static boolean ranksAreNumbered(byte[] json) {
+        return Json.read(json, JsonNode.class)
+                .path("ranks")
+                .valueStream()
+                .allMatch(rank -> rank.path("rank").isInt());
     }
 
     private static boolean isWhole(Rank rank, int size) {

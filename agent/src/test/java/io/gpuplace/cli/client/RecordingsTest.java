@@ -40,6 +40,17 @@ class RecordingsTest {
     }
 
     @Test
+    void aRankWithoutItsNumberDoesNotReplaceRankZero() throws IOException {
+        write("a.json", part("7.0", "L", 0, 0));
+        Files.writeString(
+                folder.resolve("b.json"), Json.write(part("7.0", "L", 1, 1)).replace("\"rank\":1,", ""));
+        Files.writeString(folder.resolve("c.json"), "{\n\n  oops");
+
+        assertThat(read().job(null, null).ranks()).extracting(Rank::node).containsExactly("n0");
+        assertThat(warnings).hasSize(2).last().asString().contains("c.json", "line 3");
+    }
+
+    @Test
     void anotherLaunchIsAnotherAttempt() throws IOException {
         write("a.json", part("7.0", "second", 1, 60));
         write("b.json", part("7.0", "first", 0, 0));
