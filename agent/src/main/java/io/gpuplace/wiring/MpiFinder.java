@@ -26,7 +26,8 @@ import java.util.Optional;
 /** Finds the MPI that belongs to the launcher: a library of another make would see each rank as a job of its own. */
 public final class MpiFinder {
     private static final List<String> OPEN_MPI = List.of("libmpi.so.40");
-    private static final List<String> MPICH = List.of("libmpich.so.12", "libmpi.so.12", "libmpi_cray.so.12");
+    private static final List<String> MPICH =
+            List.of("libmpich.so.12", "libmpi.so.12", "libmpi_cray.so.12", "libmpi.so.0");
     private static final List<Path> SYSTEM_FOLDERS =
             List.of(Path.of("/usr/lib/x86_64-linux-gnu"), Path.of("/usr/lib/aarch64-linux-gnu"));
     /** The JVM uses SIGSEGV in its ordinary work, and these libraries' handlers would take that for a crash. */
