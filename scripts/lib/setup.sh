@@ -37,15 +37,9 @@ need_conda() {
   local prefix=$cache/$1 installer
   shift
   [[ ! -e $prefix/.complete ]] || return 0
-  installer=$(command -v micromamba || command -v mamba || command -v conda) || {
-    say "Installing micromamba in $cache"
-    need_packages curl ca-certificates bzip2
-    installer=$cache/micromamba/bin/micromamba
-    mkdir -p "$cache/micromamba"
-    [[ -x $installer ]] ||
-      curl -fsSL "https://micro.mamba.pm/api/micromamba/linux-$(uname -m | sed s/x86_64/64/)/latest" |
-      tar -xj -C "$cache/micromamba" bin/micromamba || die "could not fetch micromamba, which installs $*"
-  }
+  installer=$(type -P micromamba mamba conda "${MAMBA_EXE-}" "${CONDA_EXE-}" | head -n 1) || true
+  [[ -n $installer ]] || die "this system's packages lack $*. conda-forge has that, but installing from there takes \
+micromamba, mamba or conda, and none is on PATH ($PATH). Install one: https://conda-forge.org/download/"
   say "Installing $* from conda-forge in $prefix"
   rm -rf "$prefix"
   "$installer" create -q -y -p "$prefix" --override-channels -c conda-forge "$@" >/dev/null
@@ -79,8 +73,8 @@ find_jdk() {
 # Sets JAVA_HOME to a JDK 25, whichever java is the default.
 need_jdk() {
   if ! find_jdk; then
-    refresh_package_lists "a JDK 25"
-    if [[ $(apt-cache policy openjdk-25-jdk-headless) == *Candidate:\ [0-9]* ]]; then
+    if command -v apt-get >/dev/null && refresh_package_lists &&
+      [[ $(apt-cache policy openjdk-25-jdk-headless) == *Candidate:\ [0-9]* ]]; then
       need_packages openjdk-25-jdk-headless
     else
       need_conda jdk openjdk=25
