@@ -136,6 +136,38 @@
             </execution>
           </executions>
         </plugin>
+        <!-- These two run after packaging, so that 'install' and 'deploy' have them and scripts/build does not wait. -->
+        <plugin>
+          <artifactId>maven-source-plugin</artifactId>
+          <version>3.3.1</version>
+          <executions>
+            <execution>
+              <phase>verify</phase>
+              <goals>
+                <goal>jar-no-fork</goal>
+              </goals>
+            </execution>
+          </executions>
+        </plugin>
+        <plugin>
+          <artifactId>maven-javadoc-plugin</artifactId>
+          <version>3.12.0</version>
+          <configuration>
+            <doclint>all,-missing</doclint>
+            <detectOfflineLinks>false</detectOfflineLinks>
+            <legacyMode>true</legacyMode>
+            <quiet>true</quiet>
+            <bottom>Only the packages io.gpuplace and io.gpuplace.api are public. All others are internal, and may change in any release.</bottom>
+          </configuration>
+          <executions>
+            <execution>
+              <phase>verify</phase>
+              <goals>
+                <goal>jar</goal>
+              </goals>
+            </execution>
+          </executions>
+        </plugin>
         <plugin>
           <artifactId>maven-install-plugin</artifactId>
           <version>3.2.0</version>
@@ -152,6 +184,7 @@
             <includes>
               <include>src/**/*.java</include>
               <include>packaging/**/*.java</include>
+              <include>scripts/tools/*.java</include>
             </includes>
             <palantirJavaFormat>
               <version>2.103.0</version>

@@ -9,7 +9,8 @@
   </parent>
 
   <artifactId>gpuplace-agent</artifactId>
-  <description>The gpuplace command and the Java library.</description>
+  <name>gpuplace-agent</name>
+  <description>The gpuplace command and the Java library. Only the package io.gpuplace is public.</description>
 
   <dependencies>
     <dependency>
@@ -27,12 +28,20 @@
       <artifactId>jcuda</artifactId>
       <version>${jcuda.version}</version>
       <exclusions>
-        <!-- Its classifier exists for x86-64 only, and the tree needs one file of it: see below. -->
+        <!-- It names the classifier of the machine that builds, and there is one for x86-64 only. -->
         <exclusion>
           <groupId>org.jcuda</groupId>
           <artifactId>jcuda-natives</artifactId>
         </exclusion>
       </exclusions>
+    </dependency>
+    <dependency>
+      <!-- For programs that get the library through Maven. The installed tree has one file of it, unpacked: see below. -->
+      <groupId>org.jcuda</groupId>
+      <artifactId>jcuda-natives</artifactId>
+      <version>${jcuda.version}</version>
+      <classifier>linux-x86_64</classifier>
+      <scope>runtime</scope>
     </dependency>
     <dependency>
       <groupId>com.tngtech.archunit</groupId>
@@ -67,15 +76,30 @@
         <configuration>
           <archive>
             <manifestEntries>
-              <!-- The jars beside it in the installed tree, so that one entry on a class path brings all. -->
-              <Class-Path>gpuplace-api.jar jcuda.jar picocli.jar jackson-databind.jar jackson-core.jar jackson-annotations.jar jspecify.jar</Class-Path>
+              <Automatic-Module-Name>io.gpuplace</Automatic-Module-Name>
             </manifestEntries>
           </archive>
         </configuration>
       </plugin>
       <plugin>
+        <artifactId>maven-source-plugin</artifactId>
+      </plugin>
+      <plugin>
+        <artifactId>maven-javadoc-plugin</artifactId>
+        <configuration>
+          <!-- The packages below this one are internal. -->
+          <excludePackageNames>io.gpuplace.*</excludePackageNames>
+        </configuration>
+      </plugin>
+      <plugin>
         <artifactId>maven-dependency-plugin</artifactId>
         <executions>
+          <execution>
+            <id>runtime-jars</id>
+            <configuration>
+              <excludeArtifactIds>jcuda-natives</excludeArtifactIds>
+            </configuration>
+          </execution>
           <execution>
             <id>jcuda-driver</id>
             <phase>package</phase>
