@@ -1,0 +1,119 @@
+// The cluster at a glance.
+
+import { get } from "./api.js";
+import { html, joined } from "./dom.js";
+import { bytes, counted, number, percent, percentUsed, time } from "./format.js";
+import { card, chip, field, jobLink, nodeLink, nothing, pager } from "./parts.js";
+import { address, wholeNumber } from "./route.js";
+import { badge, sign, simulatedNotice, simulatedTag, toneOf } from "./status.js";
+import { gpuTile, tileLegend } from "./tile.js";
+import { welcome } from "./welcome.js";
+
+const PER_PAGE = 100;
+const WORST_FIRST = ["unhealthy", "silent", "degraded", "healthy"];
+
+const firstOf = (route) => wholeNumber(route.parameters.from) ?? 0;
+
+export const clusterView = {
+  title: () => "Cluster",
+  load(route, signal) {
+    const { status, name } = route.parameters;
+    return get("page/cluster", { status, name, from: firstOf(route), limit: PER_PAGE }, signal);
+  },
+  concerns: () => true,
+  render({ health, memory, matching, nodes }, route) {
+    const { total, simulated } = health.nodes;
+    if (total === 0) {
+      return welcome();
+    }
+    const filters = html(
+      "div.filters",
+      chip(route, "status", null, "all"),
+      WORST_FIRST.map((status) =>
+        chip(route, "status", status, sign(status), `${number(health.nodes[status])} ${status}`),
+      ),
+      field(route, "name", "Filter by name"),
+      pager(firstOf(route), PER_PAGE, matching),
+    );
+    return [
+      html("div.heading", html("h1", "Cluster"), badge(health.status)),
+      simulatedNotice(
+        simulated > 0,
+        simulated < total ? `${number(simulated)} of ${number(total)} nodes are` : "Every node is",
+      ),
+      totals(health, memory),
+      card(
+        "Nodes",
+        filters,
+        nodes.length > 0 ? html("ul.rows", nodes.map(row)) : nothing("No node matches."),
+        html("div.foot", tileLegend(), pager(firstOf(route), PER_PAGE, matching)),
+      ),
+    ];
+  },
+};
+
+function totals({ nodes, gpus, findings, openFindings }, memory) {
+  const total = (name, value, remark, ...shares) =>
+    html(
+      "div.card.total",
+      html("h2", name),
+      html("p", html("strong", value), html("span.quiet", remark)),
+      html("div.shares", { "aria-hidden": "true" }, shares),
+    );
+  const share = (tone, size) => size > 0 && html(`span.${tone}`, { "--share": size });
+  const byStatus = (counts) => WORST_FIRST.map((status) => share(toneOf(status), counts[status]));
+  const used = percentUsed(memory);
+  const worst = findings.map(({ severity, code }) => html("span", sign(severity), ` ${code}`));
+  return html(
+    "div.totals",
+    total("Nodes", number(nodes.total), `${number(nodes.healthy)} healthy`, byStatus(nodes)),
+    total(
+      "GPUs",
+      number(gpus.total),
+      `${number(gpus.busy)} in use${gpus.cordoned > 0 ? `, ${number(gpus.cordoned)} cordoned` : ""}`,
+      share("note", gpus.busy),
+      share("rest", gpus.total - gpus.busy),
+    ),
+    total(
+      "GPU memory",
+      percent(used),
+      memory && `${bytes(memory.usedBytes)} of ${bytes(memory.totalBytes)}`,
+      share("note", used),
+      share("rest", 100 - used),
+    ),
+    html(
+      "a.card.total",
+      { href: address("findings") },
+      html("h2", "Open findings"),
+      html("p", html("strong", number(openFindings))),
+      html("div.worst.quiet", worst),
+    ),
+  );
+}
+
+function row({ node, worst, jobs, moreGpus }) {
+  return html(
+    "li.row",
+    { "data-key": node.name },
+    html("div.row-name", nodeLink(node.name), simulatedTag(node.simulated)),
+    badge(node.status),
+    html("div.tiles", node.gpus.map(gpuTile), moreGpus > 0 && html("span.quiet", `and ${number(moreGpus)} more`)),
+    html("div.row-note", note(node, worst, jobs)),
+  );
+}
+
+function note(node, worst, jobs) {
+  if (node.status === "silent") {
+    return `Last report ${time(node.lastReportAt)}`;
+  }
+  const links = jobs.map((id) => jobLink(id));
+  for (const link of links) {
+    link.tabIndex = -1;
+  }
+  const notes = [
+    worst && html("strong", { title: worst.message }, worst.code),
+    node.findings > 1 && counted(node.findings - 1, "more finding"),
+    jobs.length > 0 && [jobs.length === 1 ? "job " : "jobs ", joined(links)],
+  ];
+  return joined(notes.filter(Boolean), " · ");
+}

@@ -1,0 +1,82 @@
+// What several views are made of.
+
+import { html } from "./dom.js";
+import { isKnown, memoryText, number, percentUsed, shortUuid, UNKNOWN } from "./format.js";
+import { address, here } from "./route.js";
+
+export const nodeLink = (name) => (name ? html("a", { href: address("node", name) }, name) : UNKNOWN);
+
+export const userLink = (user) => (user ? html("a", { href: address("jobs", null, { user }) }, user) : UNKNOWN);
+
+export const jobLink = (id, parameters, text = id) => html("a", { href: address("job", id, parameters) }, text);
+
+export const gpuLink = (uuid, text = shortUuid(uuid)) => html("a", { href: address("gpu", uuid), title: uuid }, text);
+
+export function heading(kind, name, ...extras) {
+  return html("div.heading", html("h1", html("span.quiet", `${kind} `), html("bdi", name)), extras);
+}
+
+export function card(title, aside, ...contents) {
+  return html("section.card", { "data-key": title }, html("div.card-head", html("h2", title), aside), contents);
+}
+
+/** Takes an object of names and values. */
+export function facts(values) {
+  return html(
+    "dl.facts",
+    Object.entries(values).map(([name, value]) => html("div", html("dt", name), html("dd", value ?? UNKNOWN))),
+  );
+}
+
+/** Columns are an object of headings and functions from an item to its cell; `rowOf` gives a row's attributes. */
+export function table(items, columns, rowOf = () => ({})) {
+  const cells = Object.values(columns);
+  const headings = Object.keys(columns).map((name) => html("th", { scope: "col" }, name));
+  const rows = items.map((item) =>
+    html(
+      "tr",
+      rowOf(item),
+      cells.map((cell) => html("td", cell(item) ?? UNKNOWN)),
+    ),
+  );
+  return html("div.scroller", html("table", html("thead", html("tr", headings)), html("tbody", rows)));
+}
+
+export const nothing = (text) => html("p.nothing", text);
+
+export function meter(memory) {
+  const used = percentUsed(memory);
+  return html("span", isKnown(used) && html("span.meter", { "--fill": `${used}%` }), memoryText(memory));
+}
+
+/** A link that sets one parameter of the view. */
+export function chip(route, parameter, value, ...label) {
+  const isCurrent = (route.parameters[parameter] ?? null) === value;
+  const href = here({ [parameter]: value, from: null, cursor: null });
+  return html("a.chip", { href, "aria-current": isCurrent && "true" }, label);
+}
+
+/** A field that sets one parameter of the view when Enter is pressed. */
+export function field(route, parameter, label, attributes) {
+  const value = route.parameters[parameter] ?? "";
+  const common = { name: parameter, value, placeholder: label, "aria-label": label, autocomplete: "off" };
+  return html("form.address-form", html("input", { ...common, maxlength: 200, ...attributes }));
+}
+
+/** Steps through `total` things; `first` is the number that the first of them goes by. */
+export function pager(from, size, total, first = 1) {
+  const step = (label, target, isPossible) =>
+    html("a.chip", { href: isPossible && here({ from: target || null, rank: null }) }, label);
+  const last = Math.max(0, Math.ceil(total / size) - 1) * size;
+  const stretch = `${number(from + first)}–${number(Math.min(total, from + size) - 1 + first)}`;
+  return (
+    (from > 0 || total > size) &&
+    html(
+      "nav.pager",
+      { "aria-label": "Pages" },
+      from < total && html("span.quiet", `${stretch} of ${number(total)}`),
+      step("Previous", Math.max(0, Math.min(last, from - size)), from > 0),
+      step("Next", from + size, from + size < total),
+    )
+  );
+}

@@ -1,0 +1,38 @@
+// Each state has a colour, a sign and a word, so that the colour is never needed.
+
+import { html } from "./dom.js";
+
+const LOOKS = new Map([
+  ["healthy", ["good", "✓"]],
+  ["degraded", ["warn", "▲"]],
+  ["unhealthy", ["bad", "✕"]],
+  ["silent", ["mute", "?"]],
+  ["cordoned", ["note", "⊘"]],
+  ["info", ["note", "i"]],
+  ["warning", ["warn", "▲"]],
+  ["critical", ["bad", "✕"]],
+  ["cleared", ["mute", "✓"]],
+  ["placed", ["note", "○"]],
+  ["running", ["good", "●"]],
+  ["finished", ["mute", "■"]],
+  ["lost", ["warn", "?"]],
+  ["passed", ["good", "✓"]],
+  ["failed", ["bad", "✕"]],
+]);
+
+/** A state from a later version counts as a warning, as it does in the coordinator. */
+const lookOf = (state) => LOOKS.get(state) ?? LOOKS.get("warning");
+
+export const toneOf = (state) => lookOf(state)[0];
+
+export const signOf = (state) => lookOf(state)[1];
+
+export const sign = (state) => html(`span.sign.${toneOf(state)}`, { "aria-hidden": "true" }, signOf(state));
+
+export const badge = (state, text = state) => html(`span.badge.${toneOf(state)}`, sign(state), text);
+
+export const simulatedTag = (isSimulated) => isSimulated && html("span.simulated", "simulated");
+
+export function simulatedNotice(isSimulated, subject) {
+  return isSimulated && html("p.notice", simulatedTag(true), `${subject} simulated, not real hardware.`);
+}
