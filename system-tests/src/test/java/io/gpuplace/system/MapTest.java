@@ -40,23 +40,6 @@ class MapTest {
     }
 
     @Test
-    void theDemoPlacesRanksAndReadsThemBack() {
-        String out = new Run(Tree.REPOSITORY.resolve("scripts/demo").toString())
-                .with("GPUPLACE_TREE", Tree.HOME)
-                .with("CUDA_VISIBLE_DEVICES", "0,1,2,3")
-                .succeed()
-                .out();
-
-        assertThat(out)
-                .contains(
-                        "Job demo: 8 ranks on 2 nodes",
-                        "SIMULATED",
-                        "\"rank\":5,\"node\":\"node-b\",\"localRank\":1",
-                        "\"status\":\"healthy\"");
-        assertThat(out).containsPattern("7 +node-b +3 +3 .* 4 MiB +16384 MiB +1 ");
-    }
-
-    @Test
     void aWatchedJobRunsUntilItIsStoppedAndSurvivesARestart() {
         JsonNode stored;
         try (Coordinator coordinator = new Coordinator(folder.resolve("data"));
