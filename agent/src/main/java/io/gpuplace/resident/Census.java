@@ -4,6 +4,7 @@ import io.gpuplace.gpu.GpuProcess;
 import io.gpuplace.gpu.GpuSample;
 import io.gpuplace.linux.Proc;
 import io.gpuplace.linux.ProcessId;
+import io.gpuplace.state.Liveness;
 import io.gpuplace.topology.CpuSet;
 import io.gpuplace.topology.Gpu;
 import java.util.ArrayList;
@@ -23,8 +24,6 @@ import org.jspecify.annotations.Nullable;
  * having a GPU's device open, and one that is disproved voids them all.
  */
 final class Census {
-    private static final String HOST_NAMESPACE = "pid:[4026531836]";
-
     private final WatchedNode node;
     private final Proc proc;
     private final boolean seesAll;
@@ -47,7 +46,8 @@ final class Census {
     Census(WatchedNode node) {
         this.node = node;
         proc = node.proc();
-        seesAll = node.simulated() || proc.pidNamespace(proc.self().pid()).equals(HOST_NAMESPACE);
+        seesAll = node.simulated()
+                || Liveness.isOutermost(proc.pidNamespace(proc.self().pid()));
     }
 
     /** Whether a GPU for which the driver lists no process really has none. */

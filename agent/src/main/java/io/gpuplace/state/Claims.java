@@ -24,6 +24,7 @@ public final class Claims {
     private static final String ENDED = "ended";
     private static final String RELEASED = "released";
     private static final int MOST_ENDED = 500;
+    private static final int MOST_OUT_OF_SIGHT = 100;
     private static final long DRAFT_LIFE_MILLIS = 600_000;
 
     private final StateDirectory directory;
@@ -49,12 +50,14 @@ public final class Claims {
         return claims;
     }
 
-    /** The newest of those that have been pruned. */
+    /** The newest of those that have been pruned. They hold nothing, even if a rank that has let go lives on. */
     public List<StoredClaim> ended(Consumer<String> skipped) {
         List<StoredClaim> claims = new ArrayList<>();
         for (StateDirectory.UserFolder folder : directory.userFolders()) {
             if (Files.isDirectory(folder.path().resolve(ENDED), LinkOption.NOFOLLOW_LINKS)) {
-                claims.addAll(readAll(folder.path().resolve(ENDED), folder.uid(), skipped));
+                for (StoredClaim stored : readAll(folder.path().resolve(ENDED), folder.uid(), skipped)) {
+                    claims.add(new StoredClaim(stored.file(), stored.owner(), released(stored.claim())));
+                }
             }
         }
         return claims;
@@ -90,11 +93,17 @@ public final class Claims {
         }
     }
 
-    /** Clears this user's dead claims away, and the files of launchers that have ended. */
+    /**
+     * Clears this user's dead claims away, and the files of launchers that have ended. Another container's claim only
+     * seems dead to us, and is left to those who can tell, unless such claims pile up.
+     */
     public void pruneOwn(List<StoredClaim> current) {
         boolean moved = false;
-        for (StoredClaim stored : current) {
-            if (stored.owner() == directory.uid() && !liveness.isHeld(stored.claim())) {
+        int outOfSight = 0;
+        for (StoredClaim stored : current.reversed()) {
+            if (stored.owner() == directory.uid()
+                    && !liveness.isHeld(stored.claim())
+                    && (!liveness.isOutOfSight(stored.claim().header()) || ++outOfSight > MOST_OUT_OF_SIGHT)) {
                 moved |= retire(stored);
             }
         }
@@ -121,7 +130,8 @@ public final class Claims {
                     .resolve(String.valueOf(stored.file().getFileName()));
             StateFiles.write(kept, ClaimFormat.write(claim), StateFiles.READABLE_BY_ALL);
         } catch (IOException | IllegalArgumentException _) {
-            // Another process was quicker, or the disk is full: the claim is dead either way.
+            // Another process was quicker; or the disk is full, and this may be the only record of a short job.
+            return false;
         }
         StateFiles.remove(stored.file());
         return true;
@@ -166,14 +176,27 @@ public final class Claims {
         Claim claim = ClaimFormat.read(StateFiles.read(file, owner));
         List<Claim.Seat> seats = new ArrayList<>();
         claim.seats().forEach(seat -> seats.add(withArrival(seat, arrivalFile(file, seat.localRank()), owner)));
+        // The arrivals are removed after their claim, so while it is there, none has gone missing under us.
+        if (!Files.exists(file)) {
+            throw new NoSuchFileException(file.toString());
+        }
         return new Claim(claim.header(), seats, claim.findings());
+    }
+
+    private static Claim released(Claim claim) {
+        return new Claim(
+                claim.header(), claim.seats().stream().map(Claims::released).toList(), claim.findings());
+    }
+
+    private static Claim.Seat released(Claim.Seat seat) {
+        return new Claim.Seat(seat.localRank(), seat.rank(), seat.slot(), seat.holder(), true);
     }
 
     private static Claim.Seat withArrival(Claim.Seat seat, Path arrival, long owner) {
         try {
             List<String> words = Text.split(StateFiles.read(arrival, owner).strip(), ' ');
             return words.getFirst().equals(RELEASED)
-                    ? new Claim.Seat(seat.localRank(), seat.rank(), seat.slot(), seat.holder(), true)
+                    ? released(seat)
                     : new Claim.Seat(
                             seat.localRank(),
                             Integer.valueOf(words.getLast()),

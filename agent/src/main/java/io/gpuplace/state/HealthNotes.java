@@ -7,6 +7,7 @@ import io.gpuplace.linux.Users;
 import io.gpuplace.plan.Obstacle;
 import io.gpuplace.topology.GpuUuid;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -72,6 +73,14 @@ public final class HealthNotes {
             }
         }
         return obstacles;
+    }
+
+    /** Whether the notes of another user's agent count for this one. */
+    public static boolean areKeptByAnother(StateDirectory directory) {
+        return directory.userFolders().stream()
+                .anyMatch(folder -> folder.uid() != directory.uid()
+                        && isTrusted(directory, folder.uid())
+                        && Files.exists(folder.path().resolve(FILE)));
     }
 
     private static boolean isTrusted(StateDirectory directory, long uid) {

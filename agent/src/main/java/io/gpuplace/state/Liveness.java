@@ -1,5 +1,6 @@
 package io.gpuplace.state;
 
+import io.gpuplace.linux.Pids;
 import io.gpuplace.linux.Proc;
 import io.gpuplace.linux.ProcessId;
 import java.time.Duration;
@@ -7,7 +8,6 @@ import java.time.InstantSource;
 
 /** Whether a seat is still held: while the launcher lives until its rank arrives, and then while the rank lives. */
 public final class Liveness {
-    /** The kernel's number for the namespace from which all processes can be seen. */
     private static final String HOST_NAMESPACE = "pid:[4026531836]";
     /** For a claim whose processes we can't see: long enough for a job to start computing, which then shows on the GPU. */
     private static final Duration BENEFIT_OF_DOUBT = Duration.ofMinutes(5);
@@ -17,11 +17,20 @@ public final class Liveness {
     private final String bootId;
     private final String namespace;
 
+    /** Whether /proc is mounted with hidepid, and shows us only our own user's processes. */
+    private final boolean hidden;
+
     public Liveness(Proc proc, InstantSource clock) {
         this.proc = proc;
         this.clock = clock;
         bootId = proc.bootId();
         namespace = proc.pidNamespace(proc.self().pid());
+        hidden = proc.identify(1).isEmpty();
+    }
+
+    /** Whether that pid namespace is the one from which all processes can be seen. */
+    public static boolean isOutermost(String pidNamespace) {
+        return pidNamespace.equals(HOST_NAMESPACE);
     }
 
     public boolean isHeld(Claim claim) {
@@ -39,7 +48,7 @@ public final class Liveness {
         }
         ProcessId process = seat.holder() == null ? header.launcherProcess() : seat.holder();
         if (header.pidNamespace().equals(namespace)) {
-            return proc.isAlive(process);
+            return proc.isAlive(process) || (hidden && isHiddenFromUs(process.pid()));
         }
         for (int pid : proc.pids()) {
             if (proc.isAlive(new ProcessId(pid, process.startTicks()))
@@ -47,8 +56,18 @@ public final class Liveness {
                 return true;
             }
         }
-        return !namespace.equals(HOST_NAMESPACE)
+        return isOutOfSight(header)
                 && Duration.between(header.startedAt(), clock.instant()).abs().compareTo(BENEFIT_OF_DOUBT) < 0;
+    }
+
+    /** Whether the claim's processes may be living where we can't see them. */
+    boolean isOutOfSight(Claim.Header header) {
+        return header.bootId().equals(bootId) && !header.pidNamespace().equals(namespace) && !isOutermost(namespace);
+    }
+
+    /** Its start time is hidden too, so a later process with that pid keeps the seat until the owner prunes it. */
+    private boolean isHiddenFromUs(int pid) {
+        return proc.command(pid).isEmpty() && Pids.isInUse(pid);
     }
 
     boolean isAlive(ProcessId process) {

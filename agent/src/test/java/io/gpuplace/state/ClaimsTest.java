@@ -16,6 +16,9 @@ import java.time.Instant;
 import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -120,6 +123,50 @@ class ClaimsTest {
                 .singleElement()
                 .satisfies(ended ->
                         assertThat(ended.claim().seats().getFirst().rank()).isEqualTo(1));
+    }
+
+    @Test
+    void prunersThatRaceLoseNoRank() throws IOException {
+        for (int i = 0; i < 300; i++) {
+            Files.writeString(Claims.arrivalFile(claims.write(claim(DEAD)).file(), 1), DEAD + " 1\n");
+        }
+        List<StoredClaim> dead = claims.current(_ -> {});
+
+        try (ExecutorService pruners = Executors.newFixedThreadPool(8)) {
+            dead.forEach(stored ->
+                    IntStream.range(0, 4).forEach(_ -> pruners.execute(() -> claims.pruneOwn(List.of(stored)))));
+        }
+
+        assertThat(claims.ended(_ -> {}))
+                .hasSize(300)
+                .allMatch(ended -> ended.claim().seats().getFirst().rank() != null);
+    }
+
+    @Test
+    void aDeadClaimStaysUntilItCanBeKeptAmongTheEnded() throws IOException {
+        claims.write(claim(DEAD));
+        Path obstacle = Files.createFile(claims.directory().ownPath("ended"));
+        claims.pruneOwn(claims.current(_ -> {}));
+
+        Files.delete(obstacle);
+        claims.pruneOwn(claims.current(_ -> {}));
+
+        assertThat(claims.ended(_ -> {})).hasSize(1);
+    }
+
+    @Test
+    void aContainerPrunesClaimsThatItCannotJudgeOnlyWhenTheyPileUp(@TempDir Path proc) throws IOException {
+        Files.createSymbolicLink(proc.resolve("self"), Path.of("1"));
+        Files.createSymbolicLink(Files.createDirectories(proc.resolve("1/ns")).resolve("pid"), Path.of("pid:[2]"));
+        Files.writeString(proc.resolve("1/stat"), "1 (sh) S" + " 0".repeat(20));
+        claims = new Claims(claims.directory(), new Liveness(new Proc(proc), InstantSource.system()));
+        for (int i = 0; i < 103; i++) {
+            claims.write(claim(new Proc(proc).bootId(), "pid:[1]", LIVE));
+        }
+
+        claims.pruneOwn(claims.current(_ -> {}));
+
+        assertThat(held()).hasSize(100).containsOnly(false);
     }
 
     @Test
