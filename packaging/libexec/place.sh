@@ -9,14 +9,15 @@ readonly rank_variables=(RANK LOCAL_RANK OMPI_COMM_WORLD_RANK OMPI_COMM_WORLD_LO
   SLURM_LOCALID SLURM_STEP_ID)
 readonly lock_patience_seconds=15
 
-# read_process PID: sets $parent to its parent's pid, and $process to its own pid and start time.
+# read_process PID: sets $parent to its parent's pid, and $process to its own pid and start time. Fails if it has ended.
 read_process() {
   local stat fields
   { read -r -d '' stat <"/proc/$1/stat"; } 2>/dev/null
   # shellcheck disable=SC2206 # Numbers and a letter.
   fields=(${stat##*) })
   parent=${fields[1]-0} process=$1-${fields[19]-}
-  [[ -n ${fields[19]-} ]]
+  # A process whose first thread has ended shows as a zombie while its others run.
+  [[ -n ${fields[19]-} && (${fields[0]} != [ZX] || ${fields[17]} -gt 1) ]]
 }
 
 # find_launcher PID ENTRY...: sets $process to the nearest one, from PID up, that lacks one of these NAME=value entries.
@@ -41,8 +42,12 @@ setting() {
   value=${!1-}
   [[ -z ${!1+set} && -r $file ]] || return 0
   while read -r line || [[ -n $line ]]; do
-    [[ ! $line =~ ^[^#=]*$1[[:space:]]*=[[:space:]]*(\"([^\"]*)\"|\'([^\']*)\'|([^[:space:]]*)) ]] ||
-      value=${BASH_REMATCH[2]}${BASH_REMATCH[3]}${BASH_REMATCH[4]}
+    [[ $line =~ ^[^#=]*$1[[:space:]]*=(.*) ]] || continue
+    value=${BASH_REMATCH[1]}
+    # A value is what the quotation marks hold, or else all up to a comment.
+    [[ $value =~ ^[[:space:]]*(\"([^\"]*)\"|\'([^\']*)\') ]] ||
+      [[ ${value%%[[:blank:]]#*} =~ ^([[:space:]]*)(.*[^[:space:]])? ]]
+    value=${BASH_REMATCH[2]}${BASH_REMATCH[3]-}
   done <"$file"
 }
 
@@ -111,6 +116,20 @@ take_handoff() {
   return 1
 }
 
+# arrive: takes the seat in $directives. Fails if its launcher has ended, since another job may then have its GPUs.
+arrive() {
+  local launcher=${directives[-1]#arrive } file
+  [[ ${directives[-1]} == arrive\ * ]] || return 0
+  unset 'directives[-1]'
+  file=${launcher#* } launcher=${launcher%% *}
+  umask 022
+  # In this order, the seat is never without a living holder.
+  { echo "$holder $rank" >|"$file"; } 2>/dev/null
+  read_process "${launcher%-*}" && [[ $process == "$launcher" ]] && return 0
+  { echo released >|"$file"; } 2>/dev/null
+  return 1
+}
+
 # await_turn: takes the lock on descriptor $lock, or gives up once its holder has shown no life for a while.
 await_turn() {
   local sign='' last
@@ -138,7 +157,7 @@ meet() {
   { exec {lock}>>"$stem.ranks"; } 2>/dev/null || return 1
   { echo "rank holder=$holder ${own[*]//[!A-Z0-9_=]/} $line $key end=1" >&"$lock"; } 2>/dev/null
   export _GPUPLACE_MEETING=$stem.ranks _GPUPLACE_KEY=$key
-  take_handoff || { await_turn && take_handoff; }
+  { take_handoff || { await_turn && take_handoff; }; } && arrive
 }
 
 # place PID STAGE ARGUMENT...: binds that process, and prints the directives that only the process itself can follow.
@@ -161,12 +180,10 @@ place() {
   fi
   [[ -z $lock ]] || exec {lock}>&-
 
-  umask 022
   for directive in "${directives[@]}"; do
     value=${directive#* }
     case $directive in
       refuse) return 1 ;;
-      arrive\ *) { echo "$holder $rank" >|"$value"; } 2>/dev/null ;;
       cpus\ *) taskset --pid --cpu-list "$value" "$pid" >/dev/null 2>&1 ||
         echo "gpuplace: warning: taskset could not bind this rank to CPUs $value." >&2 ;;
       *) echo "$directive" ;;

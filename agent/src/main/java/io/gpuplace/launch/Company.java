@@ -9,6 +9,7 @@ import io.gpuplace.grant.SlurmGpus;
 import io.gpuplace.grant.Visibility;
 import io.gpuplace.launcher.Launcher;
 import io.gpuplace.launcher.RankIdentity;
+import io.gpuplace.linux.Proc;
 import io.gpuplace.linux.ProcessId;
 import io.gpuplace.node.Applicant;
 import io.gpuplace.node.Party;
@@ -33,6 +34,9 @@ public final class Company {
     private static final Duration BEFORE_REFUSING = Duration.ofSeconds(2);
     /** The same, where knowing of them only makes the result more complete. */
     private static final Duration FOR_COMPLETENESS = Duration.ofMillis(500);
+
+    /** These adopt orphans, and live for as long as the machine or the container. */
+    private static final List<String> INITS = List.of("systemd", "init", "tini", "docker-init", "dumb-init");
 
     private final Applicant applicant;
     private final Optional<Meeting> meeting;
@@ -64,6 +68,9 @@ public final class Company {
                         || (rank.launcher() == Launcher.SLURM
                                 && SlurmGpus.arePerTask(
                                         environment, applicant.granted().gpus())))) {
+            return alone();
+        }
+        if (size > 1 && isOrphan() && canClaim()) {
             return alone();
         }
         if (meeting.isEmpty()) {
@@ -162,6 +169,14 @@ public final class Company {
         }
         // Without a list the ranks may still differ, in a cgroup or in the name of the node that they simulate.
         return !grant.source().isEmpty();
+    }
+
+    /** Then the other ranks may never come, and a seat that was kept for one would be kept for good. */
+    private boolean isOrphan() {
+        Proc proc = applicant.node().proc();
+        return (meeting.isPresent() && !proc.isAlive(meeting.get().launcherProcess()))
+                || INITS.contains(
+                        proc.command(applicant.launcherProcess().pid()).orElse(""));
     }
 
     private boolean canClaim() {

@@ -1,6 +1,7 @@
 package io.gpuplace.launch;
 
 import io.gpuplace.base.Text;
+import io.gpuplace.linux.ProcessId;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -35,9 +36,9 @@ public final class Directives {
         add("say " + text);
     }
 
-    /** Notes the rank's arrival in that file. */
-    public Directives arrive(Path file) {
-        add("arrive " + file);
+    /** Notes the rank's arrival in that file. The seat has been kept for it only if that launcher still lives. */
+    Directives arrive(ProcessId launcher, Path file) {
+        add("arrive " + launcher + " " + file);
         return this;
     }
 
@@ -47,7 +48,7 @@ public final class Directives {
         return this;
     }
 
-    public List<String> lines() {
+    List<String> lines() {
         return List.copyOf(lines);
     }
 

@@ -112,7 +112,9 @@ public final class Launch {
                 others.put(
                         seat.localRank(),
                         setup.apply(seat)
-                                .arrive(Claims.arrivalFile(staked.file(), seat.localRank()))
+                                .arrive(
+                                        applicant.launcherProcess(),
+                                        Claims.arrivalFile(staked.file(), seat.localRank()))
                                 .lines());
             }
         }

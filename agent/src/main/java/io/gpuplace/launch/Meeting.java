@@ -5,6 +5,7 @@ import io.gpuplace.base.Pause;
 import io.gpuplace.base.Text;
 import io.gpuplace.launcher.Launcher;
 import io.gpuplace.linux.Proc;
+import io.gpuplace.linux.ProcessId;
 import io.gpuplace.state.StateFiles;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -40,11 +41,16 @@ public final class Meeting {
     }
 
     /** Empty for a job of one rank, and where the state directory can't be written. */
-    public static Optional<Meeting> of(Map<String, String> environment, Launcher launcher) {
+    static Optional<Meeting> of(Map<String, String> environment, Launcher launcher) {
         String file = environment.getOrDefault("_GPUPLACE_MEETING", "");
         return file.isEmpty() || launcher == Launcher.NONE
                 ? Optional.empty()
                 : Optional.of(new Meeting(Path.of(file), environment.getOrDefault("_GPUPLACE_KEY", ""), launcher));
+    }
+
+    /** The process that the shells took for their launcher when they came. */
+    ProcessId launcherProcess() {
+        return ProcessId.parse(stem().substring("launch-".length()));
     }
 
     /** The latest line of each local rank that has reached our stage: a hook, a run, or a run within a run. */
@@ -65,7 +71,7 @@ public final class Meeting {
     }
 
     /** The arrivals, once they are enough or the time is up. */
-    public SortedMap<Integer, Line> await(Predicate<SortedMap<Integer, Line>> enough, Duration patience) {
+    SortedMap<Integer, Line> await(Predicate<SortedMap<Integer, Line>> enough, Duration patience) {
         long deadline = System.nanoTime() + patience.toNanos();
         SortedMap<Integer, Line> arrivals = arrivals();
         while (!enough.test(arrivals) && System.nanoTime() - deadline < 0) {
@@ -91,7 +97,7 @@ public final class Meeting {
     }
 
     /** Leaves directives for other local ranks. Each can take its own once. */
-    public void handOff(Map<Integer, List<String>> directivesByLocalRank) {
+    void handOff(Map<Integer, List<String>> directivesByLocalRank) {
         StringBuilder text = new StringBuilder(
                 escapedKey + "\n" + launcher.localRankVariable() + " " + launcher.rankVariable() + "\n");
         directivesByLocalRank.forEach((localRank, directives) -> directives.forEach(directive ->
@@ -101,10 +107,13 @@ public final class Meeting {
         }
     }
 
+    private String stem() {
+        return Text.split(String.valueOf(file.getFileName()), '.').getFirst();
+    }
+
     private void write(String suffix, String text) {
-        String name = String.valueOf(file.getFileName());
         try {
-            StateFiles.write(file.resolveSibling(Text.split(name, '.').getFirst() + suffix), text, StateFiles.PRIVATE);
+            StateFiles.write(file.resolveSibling(stem() + suffix), text, StateFiles.PRIVATE);
         } catch (IOException _) {
             // Then each of the others works it out for itself.
         }
