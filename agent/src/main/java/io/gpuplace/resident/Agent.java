@@ -61,6 +61,11 @@ public final class Agent implements AutoCloseable {
         courier = used == null ? null : new Courier(used, node.name(), interval, observer, log);
     }
 
+    /** How long the client should wait for the answer to a report. */
+    public static Duration requestTimeout(Duration interval) {
+        return Courier.timeout(interval);
+    }
+
     private void heard(GpuUuid card, int code) {
         XidEvent xid = new XidEvent(card.text(), code, now(), Xids.blamesGpu(code));
         // The second half of the queue is kept for the GPU's own errors.
@@ -75,6 +80,7 @@ public final class Agent implements AutoCloseable {
      * @throws Refusal if there is no driver, or the coordinator does not take the report
      */
     public void once(Consumer<NodeReport> shown) {
+        observer.leaveNotesToOthers();
         Sweep sweep = sweep();
         if (sweep.driverSilence() != null) {
             throw Refusal.missing(node.name() + ": there is no working GPU driver ("

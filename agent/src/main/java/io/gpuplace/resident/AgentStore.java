@@ -85,8 +85,9 @@ final class AgentStore implements AutoCloseable {
         return Optional.empty();
     }
 
-    /** A write that fails is tried again by each {@link #retry}. */
+    /** A write that fails is tried again by each {@link #retry}. No file gets ahead of one that was written before it. */
     void write(String name, String text) {
+        unwritten.remove(name);
         unwritten.put(name, text);
         if (!failures.containsKey(OWN)) {
             flush();

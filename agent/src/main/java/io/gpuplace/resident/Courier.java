@@ -17,6 +17,9 @@ final class Courier {
     /** Three missed intervals make a node silent, so a longer pause would cost a false alarm after each outage. */
     private static final double LONGEST_PAUSE_INTERVALS = 2.5;
 
+    private static final Duration LEAST_TIMEOUT = Duration.ofSeconds(4);
+    private static final Duration MOST_TIMEOUT = Duration.ofSeconds(10);
+
     private final CoordinatorClient client;
     private final String node;
     private final Duration interval;
@@ -53,6 +56,7 @@ final class Courier {
         try {
             while (true) {
                 NodeReport report = newest.take();
+                long began = System.nanoTime();
                 try {
                     deliver(report);
                     if (failures > 0) {
@@ -60,10 +64,10 @@ final class Courier {
                     }
                     failures = 0;
                 } catch (CoordinatorException failure) {
-                    backOff(failure.status(), failure.getMessage());
+                    backOff(began, failure.status(), failure.getMessage());
                 } catch (RuntimeException failure) {
                     // Such as a token's file that is being replaced.
-                    backOff(-1, failure instanceof Refusal ? failure.getMessage() : failure.toString());
+                    backOff(began, -1, failure instanceof Refusal ? failure.getMessage() : failure.toString());
                 }
             }
         } catch (InterruptedException _) {
@@ -71,12 +75,19 @@ final class Courier {
         }
     }
 
-    private void backOff(int status, @Nullable String why) throws InterruptedException {
+    private void backOff(long began, int status, @Nullable String why) throws InterruptedException {
         if (!Thread.currentThread().isInterrupted() && (failures == 0 || status != lastStatus)) {
             log.accept("reports are not delivered, and finished jobs are kept until they are: " + why);
         }
         lastStatus = status;
-        Thread.sleep(pause(interval, ++failures, ThreadLocalRandom.current()));
+        // The time for which a request hung counts toward the pause. What is left may be less than nothing.
+        Thread.sleep(pause(interval, ++failures, ThreadLocalRandom.current()).minusNanos(System.nanoTime() - began));
+    }
+
+    /** A request that a cut has swallowed keeps the next from being sent, so it must not outlast the longest pause. */
+    static Duration timeout(Duration interval) {
+        return Duration.ofMillis(
+                Math.clamp(2 * interval.toMillis(), LEAST_TIMEOUT.toMillis(), MOST_TIMEOUT.toMillis()));
     }
 
     /** Random, so that a cluster's nodes don't all come back at once. */

@@ -121,20 +121,25 @@ final class GpuBook {
         }
     }
 
-    void delivered(List<XidEvent> xids) {
-        unsent.removeAll(xids);
-    }
-
-    void obey(ReportReply reply) {
+    /**
+     * An uncordon clears the Xids that the coordinator had before this report: it came after them, or an earlier reply
+     * would have had it. Their times can't tell, being from two clocks.
+     */
+    void accept(List<XidEvent> sent, ReportReply reply) {
         cordons.clear();
         reply.cordons().forEach(cordon -> cordons.put(cordon.uuid(), Objects.requireNonNullElse(cordon.reason(), "")));
         for (ReportReply.Uncordon uncordon : reply.uncordons()) {
             KnownGpu gpu = known.get(uncordon.uuid());
             // Each reply repeats the last uncordon, which counts once.
-            if (gpu != null && !uncordon.at().equals(uncordons.put(uncordon.uuid(), uncordon.at()))) {
-                gpu.pardon(uncordon.at());
+            if (gpu != null && uncordon.at().isAfter(uncordons.getOrDefault(uncordon.uuid(), Instant.MIN))) {
+                uncordons.put(uncordon.uuid(), uncordon.at());
+                gpu.pardonAllBut(unsent.stream()
+                        .filter(xid -> xid.gpu().equals(uncordon.uuid()))
+                        .map(XidEvent::code)
+                        .collect(Collectors.toSet()));
             }
         }
+        unsent.removeAll(sent);
     }
 
     /** In PCI order, each card before its slices. */

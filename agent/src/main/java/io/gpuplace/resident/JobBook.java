@@ -1,6 +1,7 @@
 package io.gpuplace.resident;
 
 import io.gpuplace.api.Placement;
+import io.gpuplace.api.Rank;
 import io.gpuplace.health.JobKey;
 import io.gpuplace.health.RankFacts;
 import io.gpuplace.health.Suspicion;
@@ -18,6 +19,8 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The jobs on the node. Each is followed from its first claim or context until its last rank ends. */
 final class JobBook {
@@ -30,6 +33,7 @@ final class JobBook {
     private final Outbox outbox;
     private final Map<JobKey, TrackedJob> jobs = new LinkedHashMap<>();
     private final Map<JobKey, Placement> beforeRestart = new HashMap<>();
+    private @Nullable Map<JobKey, List<Rank>> saved;
 
     JobBook(WatchedNode node, Duration interval, AgentStore store, Outbox outbox) {
         this.node = node;
@@ -66,6 +70,10 @@ final class JobBook {
                         .rank(member.rank(), member.localRank())
                         .runsAs(member.rankProcess());
             }
+        }
+        // Those that nothing has brought back ended while no agent ran.
+        for (Placement earlier : List.copyOf(beforeRestart.values())) {
+            job(JobKey.of(earlier), Objects.requireNonNullElse(earlier.launcher(), ""), earlier.size(), () -> now);
         }
         Map<JobKey, List<Census.Context>> byJob = new LinkedHashMap<>();
         contexts.forEach(context -> byJob.computeIfAbsent(context.membership().job(), _ -> new ArrayList<>())
@@ -107,8 +115,27 @@ final class JobBook {
         return jobs.values().stream().flatMap(job -> job.current().stream()).toList();
     }
 
-    /** Keeps the running jobs' peaks for the next run of the agent. */
+    /** Keeps who runs where, in case the agent is killed. Memory changes too often for that. */
+    void saveIfChanged() {
+        Map<JobKey, List<Rank>> ranks = new HashMap<>();
+        for (Placement job : current()) {
+            ranks.put(
+                    JobKey.of(job),
+                    job.ranks().stream()
+                            .map(rank -> rank.toBuilder().memory(null).build())
+                            .toList());
+        }
+        if (!ranks.equals(saved)) {
+            save();
+        }
+        saved = ranks;
+    }
+
+    /** Keeps the running jobs, with their peaks, for the next run of the agent. */
     void save() {
-        store.write(FILE, StoredJobs.write(current()));
+        store.write(
+                FILE,
+                StoredJobs.write(Stream.concat(beforeRestart.values().stream(), current().stream())
+                        .toList()));
     }
 }

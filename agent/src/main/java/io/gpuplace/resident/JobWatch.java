@@ -170,7 +170,9 @@ final class JobWatch {
         return Optional.of(Suspicion.certain(Finding.info(code, message)));
     }
 
-    void saveForwarded() {
+    /** A dead claim counts as forwarded only once its job, running or finished, is on disk. */
+    void saveProgress() {
+        jobs.saveIfChanged();
         feed.save();
     }
 

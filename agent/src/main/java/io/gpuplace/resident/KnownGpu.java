@@ -10,6 +10,7 @@ import io.gpuplace.topology.Gpu;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
@@ -95,8 +96,8 @@ final class KnownGpu {
         xids.put(xid.code(), xid.at());
     }
 
-    void pardon(Instant until) {
-        xids.values().removeIf(at -> !at.isAfter(until));
+    void pardonAllBut(Set<Integer> codes) {
+        xids.keySet().retainAll(codes);
         mostLinks = 0;
     }
 

@@ -49,6 +49,7 @@ final class Observer {
     private List<?> drawn = List.of();
     private @Nullable NodeTopology topology;
     private boolean topologyWanted = true;
+    private boolean noting = true;
     private long sequence;
 
     /** @param reporting whether there is a coordinator */
@@ -62,6 +63,11 @@ final class Observer {
         gpus = new GpuBook(store, bootId);
         outbox = new Outbox(store, reporting, log);
         jobs = new JobWatch(node, options, store, gpus, outbox);
+    }
+
+    /** A single look must not leave verdicts, which nobody would clear, beside those of the node's own agent. */
+    synchronized void leaveNotesToOthers() {
+        noting = node.simulated() || !HealthNotes.areKeptByAnother(node.claims().directory());
     }
 
     /** Whether a reset would clear something, so that it is worth looking for one. */
@@ -107,11 +113,10 @@ final class Observer {
                         .toList())
                 .jobs(parts)
                 .findings(open)
-                .xids(gpus.unsentXids())
+                .xids(reporting ? gpus.unsentXids() : xids)
                 .topology(topologyWanted ? topology : null)
                 .build();
         if (!reporting) {
-            gpus.delivered(report.xids());
             Objects.requireNonNullElse(parts, List.<Placement>of()).forEach(outbox::delivered);
         }
         gpus.save();
@@ -137,7 +142,7 @@ final class Observer {
         }
         suspicions.addAll(result.suspicions());
         if (reporting) {
-            jobs.saveForwarded();
+            jobs.saveProgress();
         }
         Path folder = options.jobMappings();
         if (folder != null) {
@@ -211,7 +216,7 @@ final class Observer {
         store.attempt("health", () -> {
             if (node.simulated()) {
                 HealthNotes.writeSimulated(directory, node.name(), bootId, obstacles);
-            } else {
+            } else if (noting) {
                 HealthNotes.write(directory, bootId, obstacles);
             }
         });
@@ -239,8 +244,7 @@ final class Observer {
             }
         }
         topologyWanted = reply.topologyWanted() || (topologyWanted && !Objects.equals(sent.topology(), topology));
-        gpus.delivered(sent.xids());
-        gpus.obey(reply);
+        gpus.accept(sent.xids(), reply);
         gpus.save();
         var _ = tellPlanner(gpus.suspicions());
     }

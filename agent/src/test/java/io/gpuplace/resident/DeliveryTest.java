@@ -4,6 +4,7 @@ import static io.gpuplace.resident.FixtureNode.GIB;
 import static io.gpuplace.resident.FixtureNode.LAUNCHER;
 import static io.gpuplace.resident.FixtureNode.uuid;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.tuple;
 
 import io.gpuplace.api.Cordon;
 import io.gpuplace.api.Finding;
@@ -17,12 +18,14 @@ import io.gpuplace.api.ReportReply;
 import io.gpuplace.api.XidEvent;
 import io.gpuplace.linux.Users;
 import io.gpuplace.plan.Obstacle;
+import io.gpuplace.state.Claims;
 import io.gpuplace.state.HealthNotes;
 import io.gpuplace.state.StateFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -33,6 +36,8 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What is kept until the coordinator has it, and what its replies bring about. */
 class DeliveryTest {
@@ -84,6 +89,62 @@ class DeliveryTest {
     }
 
     @Test
+    void jobsThatEndWhileTheAgentIsDeadAreFinishedWhenItIsBack() throws IOException {
+        node.start(200, LAUNCHER, Map.of());
+        node.start(300, LAUNCHER, Map.of("GPUPLACE_JOB_ID", "unplanned"));
+        node.claim("planned", "none", true, 200);
+        node.hold(1, 300, GIB);
+        node.sample();
+
+        node.now = node.now.plusSeconds(3600);
+        node.end(200, 300);
+        node.crash();
+
+        assertThat(node.sample().jobs())
+                .extracting(Placement::id, Placement::state, Placement::endedAt)
+                .containsExactly(
+                        tuple("planned", Placement.FINISHED, node.now),
+                        tuple("unplanned", Placement.FINISHED, node.now));
+    }
+
+    @Test
+    void aJobThatHasLetGoStaysFinishedThoughItsProcessLives() throws IOException {
+        node.start(200, LAUNCHER, Map.of());
+        Claims.release(node.claim("library", "none", true, 200).file(), 0);
+        node.claims.pruneOwn(node.claims.current(_ -> {}));
+
+        assertThat(node.onlyJob().state()).isEqualTo(Placement.FINISHED);
+    }
+
+    @Test
+    void aJobCountsAsForwardedOnDiskOnlyAfterItIsThereItself() throws IOException {
+        Path folder = node.claims.directory().ownPath("agent");
+        Files.createDirectories(folder.resolve("forwarded/obstacle"));
+        node.claim("first", "none", true, 200);
+        node.sample();
+        node.claim("second", "none", true, 200);
+        node.sample();
+
+        assertThat(StateFiles.namesIn(folder))
+                .filteredOn(name -> name.startsWith("finished-"))
+                .hasSize(2);
+    }
+
+    @Test
+    void aLookWithoutACoordinatorKeepsTheXidsThatWaitForOne() {
+        XidEvent xid = new XidEvent(uuid(1), 79, node.now, true);
+        node.sample(xid);
+        node.reporting = false;
+        node.restart();
+        node.sample();
+
+        node.reporting = true;
+        node.restart();
+
+        assertThat(node.sample().xids()).containsExactly(xid);
+    }
+
+    @Test
     void peaksOutlastARestart() throws IOException {
         node.start(200, LAUNCHER, Map.of());
         node.hold(0, 200, 3 * GIB);
@@ -111,7 +172,7 @@ class DeliveryTest {
         assertThat(sent).hasSize(Outbox.MOST_JOBS).startsWith("job-5").doesNotHaveDuplicates();
         assertThat(node.log).singleElement().asString().contains("oldest are dropped");
         assertThat(StateFiles.namesIn(node.claims.directory().ownPath("agent")))
-                .containsExactly("forwarded", "gpus", "lock");
+                .containsExactly("forwarded", "gpus", "lock", "running");
     }
 
     @Test
@@ -172,9 +233,11 @@ class DeliveryTest {
         assertThat(node.onlyJob().id()).isEqualTo("short");
     }
 
-    @Test
-    void aHardwareXidStandsUntilAnUncordonThatFollowsIt() {
-        ReportReply.Uncordon earlier = new ReportReply.Uncordon(uuid(1), node.now.minusSeconds(1));
+    @ParameterizedTest
+    @ValueSource(longs = {0, 3600, -3600})
+    void aHardwareXidStandsUntilAnUncordonThatFollowsItWhateverTheClocksSay(long skewSeconds) {
+        Instant coordinatorsTime = node.now.plusSeconds(skewSeconds);
+        ReportReply.Uncordon earlier = new ReportReply.Uncordon(uuid(1), coordinatorsTime.minusSeconds(1));
         XidEvent xid = new XidEvent(uuid(1), 79, node.now, true);
         node.sample(xid);
         node.restart();
@@ -188,7 +251,7 @@ class DeliveryTest {
                 .containsExactly(new Obstacle(
                         FixtureNode.gpu(1).uuid(), Obstacle.Kind.UNHEALTHY, "is unhealthy (xid-hardware)"));
 
-        node.acknowledge(report, new ReportReply.Uncordon(uuid(1), xid.at()));
+        node.acknowledge(report, new ReportReply.Uncordon(uuid(1), coordinatorsTime.plusSeconds(1)));
         assertThat(notes()).isEmpty();
         assertThat(node.sample().findings()).isEmpty();
     }

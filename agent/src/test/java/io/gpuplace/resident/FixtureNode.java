@@ -51,6 +51,7 @@ final class FixtureNode implements AutoCloseable {
     final long uid;
     int utilization = 50;
     long usedBytes;
+    boolean reporting = true;
     Instant now = Instant.parse("2026-03-01T10:00:00Z");
 
     private AgentStore store;
@@ -74,11 +75,16 @@ final class FixtureNode implements AutoCloseable {
         store = new AgentStore(node, log::add);
         AgentOptions options =
                 new AgentOptions(Duration.ofSeconds(10), Duration.ofMinutes(30), root.resolve("mappings"));
-        observer = new Observer(node, options, store, true, log::add);
+        observer = new Observer(node, options, store, reporting, log::add);
     }
 
     void restart() {
         observer.stop();
+        crash();
+    }
+
+    /** Starts the agent again, without the old one's having had a last word. */
+    void crash() {
         store.close();
         open();
     }

@@ -13,8 +13,10 @@ import io.gpuplace.system.support.Tree;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
@@ -207,6 +209,72 @@ class SlurmTest {
                         .succeed()
                         .sortedLines())
                 .isEqualTo(hooked);
+    }
+
+    private static Run agentOnFirstNode(String options) {
+        return onHead("exec nsenter --target $(cat n1.pid) --net --uts --mount gpuplace agent " + options);
+    }
+
+    @Test
+    void theResidentAgentFindsTheRanksOfStepsPlacedRecordedAndNeither(@TempDir Path node) {
+        Map<String, String> standIn = new HashMap<>(new StandIn(node, "", "", "", "").environment());
+        standIn.put("GPUPLACE_SIMULATE", "");
+        String rank = """
+                exec 9>>$STANDIN_DIR/nvidiactl
+                echo $((SLURM_PROCID + 100)) >$STANDIN_DIR/held/$SLURM_LOCALID.$$
+                echo $SLURM_JOB_ID.$SLURM_STEP_ID
+                until [ -e $STANDIN_DIR/end$SLURM_JOB_ID.$SLURM_STEP_ID ]; do sleep 0.1; done
+                """;
+        try (Run.Running agent =
+                agentOnFirstNode("--interval=300ms").with(standIn).start()) {
+            for (String hook : List.of("place", "record", "off")) {
+                try (Run.Running step = job("srun -w n1 -n2 --gres=gpu:2 bash -c \"$SCRIPT\"")
+                        .with(standIn)
+                        .with(Map.of("SCRIPT", rank, "GPUPLACE_HOOK", hook))
+                        .start()) {
+                    String id = step.awaitLines(2).getFirst();
+                    Eventually.holds(
+                            () -> "both ranks' memory in " + served(id) + agent.err(),
+                            () -> column(served(id), "/memory/usedBytes").equals(List.of("100", "101")));
+                    JsonNode running = served(id);
+                    assertThat(running.path("state").asString()).isEqualTo("running");
+                    assertThat(column(running, "/planned")).containsOnly("" + hook.equals("place"));
+                    assertThat(column(running, "/seen/gpus/0/uuid")).containsExactly(StandIn.uuid(0), StandIn.uuid(1));
+
+                    new Run("touch", node + "/end" + id).succeed();
+                    step.finish();
+                    Eventually.holds(
+                            () -> "the end of " + served(id),
+                            () -> served(id).path("state").asString().equals("finished"));
+                    assertThat(served(id).path("attempt").asInt()).isOne();
+                }
+            }
+            assertThat(agent.err()).doesNotContain("refuses");
+        }
+    }
+
+    @Test
+    void theResidentAgentFollowsAnAllocationFromItsPrologToItsEpilog() {
+        Function<String, List<String>> states = id -> agentOnFirstNode("--once")
+                .with("GPUPLACE_COORDINATOR", "")
+                .succeed()
+                .json()
+                .path("jobs")
+                .valueStream()
+                .filter(job -> job.path("id").asString().startsWith(id + "."))
+                .map(job -> job.path("id").asString().substring(id.length()) + " "
+                        + job.path("state").asString())
+                .toList();
+        try (Run.Running step = job("srun -w n1 --gres=gpu:1 sh -c 'echo $SLURM_JOB_ID; sleep 100'")
+                .start()) {
+            String id = step.awaitLines(1).getFirst();
+            assertThat(states.apply(id)).containsExactlyInAnyOrder(".extern running", ".0 running");
+
+            onHead("scancel " + id).succeed();
+            job("true").succeed();
+
+            assertThat(states.apply(id)).containsExactlyInAnyOrder(".extern finished", ".0 finished");
+        }
     }
 
     @Test

@@ -34,7 +34,6 @@ import picocli.CommandLine.Option;
         footer = {"", "Examples:", "  gpuplace agent --coordinator http://head:8750", "  gpuplace agent --once"})
 public final class AgentCommand extends SettingsCommand {
     private static final Duration LONGEST = Duration.ofDays(1);
-    private static final Duration REQUEST_TIMEOUT = Duration.ofSeconds(10);
     private static final Duration STOP_PATIENCE = Duration.ofSeconds(5);
 
     @Option(
@@ -79,7 +78,8 @@ public final class AgentCommand extends SettingsCommand {
                         .map(Path::of)
                         .orElse(null));
         Optional<URI> address = Publisher.address(settings);
-        CoordinatorClient client = address.map(url -> client(settings, url)).orElse(null);
+        CoordinatorClient client =
+                address.map(url -> client(settings, url, options.interval())).orElse(null);
         WatchedNode node = WatchedNodes.open(settings, Console::warn);
         CountDownLatch closed = new CountDownLatch(1);
         try (Agent agent = new Agent(node, options, client, InstantSource.system(), Console::complain)) {
@@ -128,10 +128,10 @@ public final class AgentCommand extends SettingsCommand {
         }
     }
 
-    private static CoordinatorClient client(Settings settings, URI address) {
+    private static CoordinatorClient client(Settings settings, URI address, Duration interval) {
         try {
             return Publisher.client(settings, address)
-                    .timeout(REQUEST_TIMEOUT)
+                    .timeout(Agent.requestTimeout(interval))
                     .attempts(1)
                     .build();
         } catch (IllegalArgumentException invalid) {
