@@ -71,6 +71,10 @@ class LimitsTest {
                         "32 MiB",
                         bytes -> topology("", " ".repeat(bytes - "<topology><object></object></topology>".length()))),
                 limit(
+                        65_536,
+                        "more than 65536 characters",
+                        length -> topology("<object cpuset=\"" + ",".repeat(length) + "\"/>", "")),
+                limit(
                         1024,
                         "more than 1024 NUMA nodes",
                         nodes -> topology("<object type=\"NUMANode\"/>".repeat(nodes), "")),

@@ -25,6 +25,11 @@ final class Xml {
     private static final int ELEMENT_LIMIT = 400_000;
 
     private static final int ATTRIBUTE_LIMIT = 1_500_000;
+    /** Values are cut into pieces, which take many times their room. A mask of 8,192 CPUs has 2,816 characters. */
+    private static final int LONGEST_VALUE = 1 << 16;
+
+    /** The parser's complaints quote the file at any length. */
+    private static final int LONGEST_REASON = 200;
 
     private Xml() {}
 
@@ -52,8 +57,10 @@ final class Xml {
             throw Refusal.badInput("the XML's DOCTYPE is malformed.");
         } catch (XMLStreamException malformed) {
             String message = String.valueOf(malformed.getMessage());
+            String whole =
+                    message.substring(message.lastIndexOf("Message: ") + 1).replace("essage: ", "");
             String reason = Text.printable(
-                    message.substring(message.lastIndexOf("Message: ") + 1).replace("essage: ", ""));
+                    whole.length() > LONGEST_REASON ? whole.substring(0, LONGEST_REASON) + "..." : whole);
             long line = text.substring(0, start)
                             .chars()
                             .filter(character -> character == '\n')
@@ -88,7 +95,12 @@ final class Xml {
                     }
                     Map<String, String> attributes = new LinkedHashMap<>();
                     for (int i = 0; i < reader.getAttributeCount(); i++) {
-                        attributes.put(reader.getAttributeLocalName(i), reader.getAttributeValue(i));
+                        String value = reader.getAttributeValue(i);
+                        if (value.length() > LONGEST_VALUE) {
+                            throw Refusal.badInput("the value " + Text.quote(value) + " has more than " + LONGEST_VALUE
+                                    + " characters.");
+                        }
+                        attributes.put(reader.getAttributeLocalName(i), value);
                     }
                     Element element =
                             new Element(reader.getLocalName(), attributes, new ArrayList<>(), new StringBuilder(0));

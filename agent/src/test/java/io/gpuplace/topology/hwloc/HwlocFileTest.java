@@ -100,6 +100,7 @@ class HwlocFileTest {
                         "<topology>" + "<a b='' c='' d='' e='' f=''/>".repeat(300_001) + "</topology>",
                         "more than 1500000 attributes"),
                 arguments("<!DOCTYPE topology [\1]><topology/>", "DOCTYPE is malformed"),
+                arguments("<?xml version='" + "1".repeat(5000) + "'?><topology></topology>", "111..."),
                 arguments("", "is empty"),
                 arguments("\ufeff \n", "is empty"),
                 arguments(good.substring(0, good.length() / 2), "cut short"),
