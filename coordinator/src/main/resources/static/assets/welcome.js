@@ -4,6 +4,8 @@ import { html } from "./dom.js";
 import { address } from "./route.js";
 import { token } from "./token.js";
 
+const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1])$/;
+
 export function welcome() {
   const url = location.origin + location.pathname.replace(/\/(index\.html)?$/, "");
   const step = (text, command) => html("li", html("p", text), html("pre", command));
@@ -25,6 +27,13 @@ export function welcome() {
       ),
       step("Start a job, with each rank on a GPU of its own:", "mpirun -np 4 gpuplace run -- PROGRAM"),
     ),
+    LOOPBACK.test(location.hostname) &&
+      html(
+        "p.quiet",
+        "That address holds only on this machine. For other nodes, use the coordinator's host name, and start it with ",
+        html("code", "--bind 0.0.0.0"),
+        " and a secret.",
+      ),
     html(
       "p.quiet",
       "To try it without a GPU, give the agent ",

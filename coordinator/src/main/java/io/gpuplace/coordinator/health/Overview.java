@@ -13,7 +13,6 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.springframework.stereotype.Component;
 
@@ -30,7 +29,6 @@ public final class Overview {
     private static final int MOST_FINDINGS = 3;
     private static final List<String> WORST_FIRST =
             List.of(Status.UNHEALTHY, Status.SILENT, Status.DEGRADED, Status.HEALTHY);
-    private static final Pattern NUMBER = Pattern.compile("\\d+");
     private static final int NUMBER_WIDTH = 10;
 
     private final Fleet fleet;
@@ -101,15 +99,25 @@ public final class Overview {
     private static Entry entry(Assessment assessment) {
         NodeState node = assessment.node();
         String status = assessment.status();
-        boolean cordoned = node.layout().gpus().stream().anyMatch(gpu -> assessment.cordonOf(gpu) != null);
+        // A cordon comes with a finding, and most nodes have none.
+        boolean cordoned = !assessment.findings().isEmpty()
+                && node.layout().gpus().stream().anyMatch(gpu -> assessment.cordonOf(gpu) != null);
         return new Entry(
                 node.name(), status, 2 * WORST_FIRST.indexOf(status) + (cordoned ? 0 : 1), sortKey(node.name()));
     }
 
     /** Puts n2 before n10. */
     private static String sortKey(String name) {
-        return NUMBER.matcher(name)
-                .replaceAll(number ->
-                        "0".repeat(Math.max(0, NUMBER_WIDTH - number.group().length())) + number.group());
+        var key = new StringBuilder();
+        for (int start = 0, end; start < name.length(); start = end) {
+            boolean isNumber = Character.isDigit(name.charAt(start));
+            end = start + 1;
+            while (end < name.length() && Character.isDigit(name.charAt(end)) == isNumber) {
+                end++;
+            }
+            key.repeat('0', isNumber ? Math.max(0, NUMBER_WIDTH - (end - start)) : 0)
+                    .append(name, start, end);
+        }
+        return key.toString();
     }
 }
