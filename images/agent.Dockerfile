@@ -9,10 +9,11 @@ LABEL org.opencontainers.image.title="gpuplace agent" org.opencontainers.image.l
 RUN command -v lstopo-no-graphics || command -v lstopo || { \
       apt-get update -qq && \
       apt-get install -y -qq --no-install-recommends hwloc-nox && \
-      rm -rf /var/lib/apt/lists/*; }
-COPY gpuplace-agent/ /opt/gpuplace/
+      apt-get clean && rm -rf /var/lib/apt/lists/*; }
 ENV PATH=/opt/gpuplace/bin:/usr/local/bin:/usr/bin:/bin
 
 # It stays root: a container runtime gives capabilities to no other user, and reading others' processes needs two.
 ENTRYPOINT ["/opt/gpuplace/bin/gpuplace"]
 CMD ["agent"]
+
+COPY gpuplace-agent/ /opt/gpuplace/

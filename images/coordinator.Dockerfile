@@ -7,7 +7,6 @@ FROM ${BASE}
 
 LABEL org.opencontainers.image.title="gpuplace coordinator" org.opencontainers.image.licenses="Apache-2.0"
 RUN mkdir -p /var/lib/gpuplace && chown 10001:10001 /var/lib/gpuplace
-COPY gpuplace/ /opt/gpuplace/
 ENV PATH=/opt/gpuplace/bin:/usr/local/bin:/usr/bin:/bin XDG_STATE_HOME=/var/lib
 
 # A number, so that Kubernetes can tell that it is not root.
@@ -15,3 +14,5 @@ USER 10001:10001
 EXPOSE 8750
 ENTRYPOINT ["/opt/gpuplace/bin/gpuplace"]
 CMD ["coordinator", "--bind=0.0.0.0"]
+
+COPY gpuplace/ /opt/gpuplace/

@@ -88,8 +88,6 @@ spec:
         - name: token
           secret:
             secretName: {{ include "gpuplace.nodeToken" . | quote }}
-            {{- /* 0400: with the host's pid namespace, the node's users can find this container's files. */}}
-            defaultMode: 256
             items:
               - {key: token, path: token}
         {{- with .Values.tls.caConfigMap }}

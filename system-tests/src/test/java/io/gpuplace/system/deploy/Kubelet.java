@@ -123,6 +123,11 @@ final class Kubelet implements AutoCloseable {
                                 new Volume(mount.path("mountPath").asString()),
                                 AccessMode.fromBoolean(!mount.path("readOnly").asBoolean(false))));
                     }
+                    // Podman, unlike a kubelet, would add a writable /tmp to a read-only root.
+                    if (spec.at("/securityContext/readOnlyRootFilesystem").asBoolean(false)
+                            && !spec.findValuesAsString("mountPath").contains("/tmp")) {
+                        binds.add(new Bind(folder.toString(), new Volume("/tmp"), AccessMode.ro));
+                    }
                     create.getHostConfig().withBinds(binds);
                     confine(create, pod, spec.path("securityContext"));
                 });
@@ -189,7 +194,7 @@ final class Kubelet implements AutoCloseable {
         assertThat(stored).containsKeys(paths.keySet().toArray(String[]::new));
         for (Map.Entry<String, String> path : paths.entrySet()) {
             Path file = Files.writeString(volume.resolve(path.getValue()), stored.get(path.getKey()));
-            Files.setAttribute(file, "unix:mode", source.path("defaultMode").asInt(0644));
+            Files.setAttribute(file, "unix:mode", 0644);
         }
     }
 
