@@ -45,7 +45,7 @@ class AlertsTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"docs/monitoring.md", "helm/README.md"})
+    @ValueSource(strings = {"docs/monitoring.md", "helm/README.md", "docs/deploy.md"})
     void theRemediesOwnLinksHold(String name) throws IOException {
         Path page = Tree.REPOSITORY.resolve(name);
         List<String> links = matches("(?<=]\\()[^)]+", Files.readString(page));

@@ -13,6 +13,8 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -129,6 +131,23 @@ class ChartTest {
                 assertThat(readme).containsAnyOf("`" + section.getKey() + "." + name + "`", "`." + name + "`");
             }
         }
+    }
+
+    @Test
+    void theManualsValuesRender(@TempDir Path folder) throws IOException {
+        for (Path page : List.of(Chart.FOLDER.resolve("README.md"), Tree.REPOSITORY.resolve("docs/deploy.md"))) {
+            Matcher block = Pattern.compile("(?s)```yaml\n(.*?)```").matcher(Files.readString(page));
+            assertThat(block.find()).isTrue();
+            Chart.template("--values=" + Files.writeString(folder.resolve("site.yaml"), block.group(1)))
+                    .succeed();
+        }
+    }
+
+    /** Podman rounds a file's time where Docker cuts it, and Java ignores its start-up caches if a jar's has changed. */
+    @Test
+    void theJarsHaveTimesThatAnImageKeeps() throws IOException {
+        Path jar = Tree.HOME.resolve("lib/agent/gpuplace-agent.jar");
+        assertThat(Files.getLastModifiedTime(jar).toMillis() % 1000).isZero();
     }
 
     @Test

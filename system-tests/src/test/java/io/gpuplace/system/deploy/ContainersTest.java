@@ -249,8 +249,9 @@ class ContainersTest {
     /** As NVIDIA's runtime would: the driver's libraries, and only these of the GPUs. */
     private static void addGpus(GenericContainer<?> container, StandIn gpus, String visible) {
         for (String variable : List.of("LD_LIBRARY_PATH", "STANDIN_DIR")) {
-            String path = gpus.environment().get(variable);
-            container.withFileSystemBind(path, path, BindMode.READ_ONLY).withEnv(variable, path);
+            String path = "/stand-in/" + variable;
+            container.withFileSystemBind(gpus.environment().get(variable), path, BindMode.READ_ONLY);
+            container.withEnv(variable, path);
         }
         container.withEnv("STANDIN_CGROUP", visible);
     }
