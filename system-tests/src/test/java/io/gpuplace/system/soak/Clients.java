@@ -7,10 +7,12 @@ import tools.jackson.databind.json.JsonMapper;
 /** Others who write to the coordinators throughout: a scheduler that stores jobs, and an administrator who cordons. */
 final class Clients implements AutoCloseable {
     private final Journal journal;
+    private final LoadMeter load;
     private final Crew crew = new Crew();
     private volatile boolean closing;
 
-    Clients(Site site, Journal journal, Random seeds) {
+    Clients(Site site, Journal journal, LoadMeter load, Random seeds) {
+        this.load = load;
         this.journal = journal;
         for (Ledger ledger : site.ledgers()) {
             crew.start(() -> schedule(ledger));
@@ -44,7 +46,7 @@ final class Clients implements AutoCloseable {
                 if (storeRank(ledger, id, rank++, state)) {
                     ledger.readBack("jobs/" + id);
                 }
-                Time.pass(200);
+                load.rest(200, () -> closing);
             }
         }
     }

@@ -3,6 +3,7 @@ package io.gpuplace.system.soak;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
 
 /** Notes how much of a core a thread could get, so that other work on the machine is not blamed on the product. */
 final class LoadMeter {
@@ -20,6 +21,12 @@ final class LoadMeter {
     /** A clock that runs as much slower as the machine is overloaded. */
     long fairMillis() {
         return fairMillis.get();
+    }
+
+    /** Waits by that clock, so that the campaign's own work does not swamp a busy machine. */
+    void rest(long millis, BooleanSupplier cutShort) {
+        long rested = fairMillis() + millis;
+        Time.await("the end of a rest", () -> cutShort.getAsBoolean() || fairMillis() >= rested);
     }
 
     private void measure() {

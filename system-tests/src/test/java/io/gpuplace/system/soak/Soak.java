@@ -14,6 +14,7 @@ public final class Soak {
     private final long seed;
     private final Journal journal;
     private final Path campaign;
+    private final LoadMeter load;
     private final Site site;
     private final Calm calm;
 
@@ -21,7 +22,7 @@ public final class Soak {
         this.seed = seed;
         journal = new Journal(Disk.folder(results));
         campaign = journal.begin("campaign", seed);
-        LoadMeter load = new LoadMeter(journal);
+        load = new LoadMeter(journal);
         site = new Site(journal, results);
         calm = new Calm(site, journal, load);
     }
@@ -42,8 +43,8 @@ public final class Soak {
     private boolean run(int faults, int launches) {
         Random random = new Random(seed);
         List<List<Fault>> rounds = Fault.rounds(faults, random);
-        try (Workload workload = new Workload(site.nodes(), journal, random);
-                Clients _ = new Clients(site, journal, random)) {
+        try (Workload workload = new Workload(site.nodes(), journal, load, random);
+                Clients _ = new Clients(site, journal, load, random)) {
             for (List<Fault> round : rounds) {
                 say("round " + (rounds.indexOf(round) + 1) + " of " + rounds.size() + ": "
                         + String.join(

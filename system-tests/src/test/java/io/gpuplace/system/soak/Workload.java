@@ -12,11 +12,14 @@ final class Workload implements AutoCloseable {
     private static final int USERS_PER_NODE = 2;
 
     private final Journal journal;
+    private final LoadMeter load;
     private final Crew crew = new Crew();
     private final Set<Launch> underWay = ConcurrentHashMap.newKeySet();
+    private final Set<Node> wanted = ConcurrentHashMap.newKeySet();
     private volatile boolean closing;
 
-    Workload(List<Node> nodes, Journal journal, Random seeds) {
+    Workload(List<Node> nodes, Journal journal, LoadMeter load, Random seeds) {
+        this.load = load;
         this.journal = journal;
         for (Node node : nodes) {
             for (int user = 0; user < USERS_PER_NODE; user++) {
@@ -39,8 +42,7 @@ final class Workload implements AutoCloseable {
             underWay.add(launch);
             launch.run(journal);
             underWay.remove(launch);
-            long rested = Time.now() + random.nextLong(500, 4000);
-            Time.await("the next launch", () -> closing || Time.now() >= rested);
+            load.rest(random.nextLong(500, 4000), () -> closing || wanted.contains(node));
         }
     }
 
@@ -48,9 +50,10 @@ final class Workload implements AutoCloseable {
     long victim(Node node) {
         List<Long> found = new ArrayList<>();
         Time.await("a rank on " + node.host(), () -> {
-            anyRank(node).ifPresent(found::add);
+            anyRank(node).ifPresentOrElse(found::add, () -> wanted.add(node));
             return !found.isEmpty();
         });
+        wanted.remove(node);
         return found.getFirst();
     }
 
