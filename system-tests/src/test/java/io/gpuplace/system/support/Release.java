@@ -115,18 +115,25 @@ public final class Release {
             Path folder = Files.createTempDirectory(
                     "gpuplace-release",
                     PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwxr-xr-x")));
-            ProcessBuilder remove =
-                    new ProcessBuilder("sh", "-c", "chmod -R u+w \"$0\"; rm -rf \"$0\"", folder.toString());
-            Runtime.getRuntime().addShutdownHook(new Thread(() -> {
-                try {
-                    remove.start().onExit().join();
-                } catch (IOException failure) {
-                    throw new UncheckedIOException(failure);
-                }
-            }));
+            Runtime.getRuntime().addShutdownHook(new Thread(new Removal(folder)));
             return folder;
         } catch (IOException failure) {
             throw new UncheckedIOException(failure);
+        }
+    }
+
+    /** A class of its own, since no code of the outer one can run once its build has failed. */
+    private record Removal(Path folder) implements Runnable {
+        @Override
+        public void run() {
+            try {
+                new ProcessBuilder("sh", "-c", "chmod -R u+w \"$0\"; rm -rf \"$0\"", folder.toString())
+                        .start()
+                        .onExit()
+                        .join();
+            } catch (IOException failure) {
+                throw new UncheckedIOException(failure);
+            }
         }
     }
 }
