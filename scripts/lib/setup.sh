@@ -90,11 +90,6 @@ need_jdk() {
 
 maven() { mvn --batch-mode --no-transfer-progress "$@"; }
 
-need_mpi() {
-  command -v mpirun >/dev/null || need_packages openmpi-bin
-  command -v lstopo-no-graphics >/dev/null || need_packages hwloc-nox
-}
-
 # Lets Open MPI 4 and 5 start more ranks than there are cores, and run as root in a container.
 relax_open_mpi() {
   export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1

@@ -17,6 +17,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
 
 /** Holds this version to what each release promised. */
 class CompatibilityTest {
@@ -91,7 +92,7 @@ class CompatibilityTest {
     private static void record(Release release, Path scratch) throws IOException {
         Path folder = release.folder();
         Files.writeString(folder.resolve("token.txt"), Tokens.sign(Release.SECRET, "admin", "operator", null) + "\n");
-        Files.writeString(folder.resolve("openapi.json"), Json.write(OpenApi.DOCUMENT) + "\n");
+        Files.writeString(folder.resolve("openapi.json"), Json.write(promised(OpenApi.DOCUMENT)) + "\n");
         List<String> sqlite = Storage.SQLITE.fresh(scratch);
         try (var coordinator = Release.start(sqlite)) {
             var http = new Http(coordinator.address());
@@ -112,5 +113,15 @@ class CompatibilityTest {
                 .client("pg_dump", "--no-owner", "--file", dump.toString(), Postgres.databaseOf(postgres.getLast()));
         // Older versions of psql don't know these two commands.
         Files.writeString(dump, Files.readString(dump).replaceAll("(?m)^(\\\\(un)?restrict.*|--.*|)\n", ""));
+    }
+
+    /** Without the page's own routes, which may change with the page. */
+    private static JsonNode promised(JsonNode description) {
+        ObjectNode copy = (ObjectNode) description.deepCopy();
+        copy.withObject("/paths").properties().removeIf(route -> route.getKey().startsWith("/api/page/"));
+        copy.withObject("/components/schemas")
+                .properties()
+                .removeIf(schema -> schema.getKey().startsWith("Page"));
+        return copy;
     }
 }
