@@ -40,12 +40,15 @@ class OrphanedRankTest {
             signal("-CONT", planner);
             String first = launcher.awaitLines(1).getFirst();
 
+            // Our own next job clears the launch's files away, as another user's could not.
+            new Run("sh", "-ec", "cd $0; cp -a state kept", folder.toString()).succeed();
             orphans = launcher.process().descendants().toList();
             launcher.process().destroyForcibly().onExit().join();
             try (Run.Running other = new Run(GPUPLACE, "run", "--gpus-per-rank=2", "--", "sh", "-c", HOLD)
                     .with(node.environment())
                     .start()) {
                 other.awaitLines(1);
+                new Run("sh", "-ec", "cd $0; cp kept/*/*.handoff state/gpuplace-*", folder.toString()).succeed();
                 signal("-CONT", queued);
 
                 Eventually.holds(
