@@ -7,8 +7,10 @@ import io.gpuplace.topology.Machine;
 import io.gpuplace.topology.Nic;
 import io.gpuplace.topology.Site;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 
 /** Puts into words why a plan is as it is. */
@@ -18,7 +20,7 @@ public final class Explanation {
     /** A sentence for the set of GPUs, one for the policy, and one for each rank. All ranks had this grant. */
     public static List<String> of(Machine machine, Grant grant, Wishes wishes, Situation situation, Plan plan) {
         List<String> lines =
-                new ArrayList<>(List.of(gpuSet(machine, grant, plan), cpuRule(machine, wishes, situation)));
+                new ArrayList<>(List.of(gpuSet(machine, grant, situation, plan), cpuRule(machine, wishes, situation)));
         for (int rank = 0; rank < plan.slots().size(); rank++) {
             Slot slot = plan.slots().get(rank);
             lines.add("Rank " + rank + ": " + gpus(machine, slot) + cores(machine, slot) + nics(machine, slot) + ".");
@@ -26,7 +28,7 @@ public final class Explanation {
         return lines;
     }
 
-    private static String gpuSet(Machine machine, Grant grant, Plan plan) {
+    private static String gpuSet(Machine machine, Grant grant, Situation situation, Plan plan) {
         Set<Gpu> used = new LinkedHashSet<>();
         plan.slots().forEach(slot -> used.addAll(slot.gpus()));
         String granted = Text.count(grant.gpus().size(), "granted GPU")
@@ -34,12 +36,37 @@ public final class Explanation {
         if (used.size() == grant.gpus().size()) {
             return "GPUs: the ranks need all of the " + granted + ", and take them in PCI order.";
         }
-        return "GPUs: " + numbers(List.copyOf(used)) + " of the " + granted + ". "
-                + (used.size() > 1
-                        ? "No other set has better links (the weakest pair is joined by "
-                                + weakestLink(machine, List.copyOf(used)) + "), and none as well linked has"
-                        : "No other has")
-                + " more near cores and NICs. PCI order breaks ties.";
+        List<String> sentences = new ArrayList<>();
+        for (Gpu gpu : grant.gpus()) {
+            if (!used.contains(gpu)) {
+                hindrance(gpu, situation).ifPresent(reason -> sentences.add(gpu.label() + " " + reason + "."));
+            }
+        }
+        sentences.add(merit(machine, List.copyOf(used), grant.gpus().size() - sentences.size()));
+        return "GPUs: " + numbers(List.copyOf(used)) + " of the " + granted + ". " + String.join(" ", sentences);
+    }
+
+    private static Optional<String> hindrance(Gpu gpu, Situation situation) {
+        return gpu.mode() == Gpu.Mode.PROHIBITED
+                ? Optional.of("is in prohibited compute mode")
+                : situation.obstacles().stream()
+                        .filter(obstacle -> obstacle.gpu().equals(gpu.uuid()))
+                        .max(Comparator.comparing(Obstacle::kind))
+                        .map(Obstacle::reason);
+    }
+
+    private static String merit(Machine machine, List<Gpu> used, int candidates) {
+        if (used.size() == candidates) {
+            return "No other is free.";
+        }
+        if (used.size() == 1) {
+            return "No other free one has more near cores and NICs. PCI order breaks ties.";
+        }
+        return (SetSearch.triesAll(used.size(), candidates)
+                        ? "No other set of free ones"
+                        : "There are too many sets of free ones to try all. None that was tried")
+                + " has better links (the weakest pair is joined by " + weakestLink(machine, used)
+                + "), and none as well linked has more near cores and NICs. PCI order breaks ties.";
     }
 
     private static String cpuRule(Machine machine, Wishes wishes, Situation situation) {

@@ -25,7 +25,7 @@ final class SetSearch {
     }
 
     List<Gpu> best(List<Gpu> gpus) {
-        if (fewEnough(gpus.size())) {
+        if (triesAll(wanted, gpus.size())) {
             tryAll(0, gpus.size());
         } else {
             long seeds = Math.clamp(GREEDY_WORK / ((long) gpus.size() * wanted * wanted), 1, gpus.size());
@@ -42,7 +42,7 @@ final class SetSearch {
     }
 
     /** Also bounds the depth: leaving out one of a thousand is few sets, but each costs a thousand links. */
-    private boolean fewEnough(int candidates) {
+    static boolean triesAll(int wanted, int candidates) {
         long sets = 1;
         for (int i = 1; i <= Math.min(wanted, candidates - wanted) && sets <= MOST_SETS; i++) {
             sets = sets * (candidates - i + 1) / i;
