@@ -10,6 +10,7 @@ import static org.awaitility.Awaitility.await;
 
 import io.gpuplace.api.Cordon;
 import io.gpuplace.api.Event;
+import io.gpuplace.api.Finding;
 import io.gpuplace.api.Health;
 import io.gpuplace.api.Node;
 import io.gpuplace.api.Placement;
@@ -35,12 +36,14 @@ import org.junit.jupiter.api.io.TempDir;
 class ReplicasTest {
     private final TestClock clock = new TestClock();
     private final List<Coordinator> replicas = new ArrayList<>();
+    private String database;
     private Http a;
     private Http b;
 
     @BeforeEach
     void start(@TempDir Path folder) throws Exception {
         List<String> options = Storage.POSTGRES.fresh(folder);
+        database = Postgres.databaseOf(options.getLast());
         replicas.add(ServiceTest.start(options, clock, Map.of(), null));
         replicas.add(ServiceTest.start(options, clock, Map.of(), null));
         a = new Http(replicas.getFirst().address());
@@ -105,6 +108,28 @@ class ReplicasTest {
                             job -> assertThat(job.ranks()).hasSize(64));
             assertThat(replica.get("/api/v1/health").as(Health.class).gpus().busy())
                     .isEqualTo(64);
+        }
+    }
+
+    /** As after a failover to a standby that lagged: the same revisions are then given out again. */
+    @Test
+    void nothingIsServedThatTheDatabaseHasLost() {
+        for (String code : List.of("lost", "kept")) {
+            Postgres.shared()
+                    .client(
+                            "psql",
+                            "--command",
+                            "truncate jobs, parts, ranks, rank_gpus, findings, events; update revision set value = 0",
+                            database);
+            a.put(
+                    "/api/v1/jobs/j",
+                    job("j", 1, PLACED, rank(0, "n1", 0).nics(List.of(code)))
+                            .findings(List.of(Finding.warning(code, "")))
+                            .build());
+
+            assertThat(a.get("/api/v1/jobs/j/ranks/0").as(Rank.class).nics()).containsExactly(code);
+            assertThat(a.get("/api/page/job?id=j").json().findValuesAsString("code"))
+                    .containsExactly(code);
         }
     }
 

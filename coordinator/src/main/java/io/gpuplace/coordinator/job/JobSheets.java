@@ -9,6 +9,8 @@ import io.gpuplace.api.Json;
 import io.gpuplace.api.Rank;
 import io.gpuplace.coordinator.finding.Findings;
 import io.gpuplace.coordinator.http.MemoryBudget;
+import io.gpuplace.coordinator.store.Follower;
+import io.gpuplace.coordinator.store.Replica;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -20,7 +22,7 @@ import org.springframework.stereotype.Component;
 
 /** A job for the page: a stretch of its ranks, and as much of its findings and checks as a person would read. */
 @Component
-public final class JobSheets {
+public final class JobSheets implements Follower {
     private static final int MOST_FINDINGS = 100;
     private static final int MOST_ROWS = 64;
     private static final int PARSED_BYTES_PER_BYTE = 8;
@@ -62,9 +64,15 @@ public final class JobSheets {
      */
     public record Check(CheckResult result, int judged, int failed, boolean truncated) {}
 
-    JobSheets(JobReader reader, JobCache jobs) {
+    JobSheets(JobReader reader, JobCache jobs, Replica replica) {
         this.reader = reader;
         this.jobs = jobs;
+        replica.add(this);
+    }
+
+    @Override
+    public void forget() {
+        notes.invalidateAll();
     }
 
     public Sheet of(String id, @Nullable Integer attempt, int from, int limit, MemoryBudget.Share share) {
