@@ -1,17 +1,53 @@
 package io.gpuplace.coordinator;
 
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideOutsideOfPackages;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
+/** The directions that docs/architecture.md gives. */
 class ArchitectureTest {
     private static final JavaClasses CLASSES = new ClassFileImporter()
             .withImportOption(new ImportOption.DoNotIncludeTests())
             .importPackages("io.gpuplace");
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = ':',
+            value = {
+                "store: ''",
+                "http: store",
+                "security: http",
+                "event: http store",
+                "finding: store",
+                "mark: finding store",
+                "job: finding http mark security store",
+                "node: finding http job mark security store",
+                "gpu: finding http job mark node security store",
+                "health: finding http mark node store",
+                "metrics: health http job mark node store",
+                "web: health http job node security store"
+            })
+    void aFeatureImportsOnlyThoseListed(String name, String others) {
+        String[] allowed = Stream.of((name + " " + others).strip().split(" ", -1))
+                .map(feature -> "io.gpuplace.coordinator." + feature)
+                .toArray(String[]::new);
+        noClasses()
+                .that()
+                .resideInAPackage("io.gpuplace.coordinator." + name)
+                .should()
+                .dependOnClassesThat(
+                        resideInAPackage("io.gpuplace.coordinator..").and(resideOutsideOfPackages(allowed)))
+                .check(CLASSES);
+    }
 
     @Test
     void featuresFormNoCycle() {

@@ -1,4 +1,4 @@
-/** What the service says of itself. */
+/** The page's files, routes and search, and the API's description. */
 @NullMarked
 package io.gpuplace.coordinator.web;
 
