@@ -18,7 +18,7 @@ import picocli.CommandLine.Option;
             "",
             "Examples:",
             "  gpuplace jobs --state running",
-            "  gpuplace jobs --user ann --node n17 --limit 200"
+            "  gpuplace jobs --user $USER --node n17 --limit 200"
         })
 final class JobsCommand extends ClientCommand {
     @Option(
