@@ -31,7 +31,7 @@ public record Tally(long wrong, long first, double worst) {
         private double worst;
 
         /** Places must come in rising order. */
-        public void fault(long index) {
+        void fault(long index) {
             first = wrong++ == 0 ? index : first;
         }
 

@@ -90,7 +90,7 @@ public final class Team {
     }
 
     /** The ranks of this rank's node, itself among them. */
-    public List<Integer> neighbours() {
+    List<Integer> neighbours() {
         return nodes.stream()
                 .filter(ranks -> ranks.contains(rank()))
                 .findFirst()

@@ -65,7 +65,8 @@ final class DoctorCommand extends SettingsCommand {
                         .orElseThrow(
                                 () -> Refusal.missing(
                                         "not installed. With it, 'run' prefers the GPU's NUMA node for memory sooner than with hwloc-bind.")));
-        examine("java", NOTE, DoctorCommand::java); examine("launcher", MISSING, () -> launcher(settings.environment()));
+        examine("java", NOTE, DoctorCommand::java);
+        examine("launcher", MISSING, () -> launcher(settings.environment()));
         examine("state", MISSING, () -> state(Nodes.claims(settings)));
         examine(
                 "coordinator",
@@ -125,13 +126,14 @@ final class DoctorCommand extends SettingsCommand {
     }
 
     private static String java() {
-if (!System.getProperty("java.vm.info", "").contains("sharing")) {
-throw Refusal.missing("its start-up caches don't fit, so launches are slower. Copy the tree with its modification times: cp -a, rsync -a.");
-}
-return Runtime.version() + ", with its start-up caches";
-}
+        if (!System.getProperty("java.vm.info", "").contains("sharing")) {
+            throw Refusal.missing(
+                    "its start-up caches don't fit, so launches are slower. Copy the tree with its modification times: cp -a, rsync -a.");
+        }
+        return Runtime.version() + ", with its start-up caches";
+    }
 
-private static String launcher(Map<String, String> environment) {
+    private static String launcher(Map<String, String> environment) {
         RankIdentity rank = RankIdentity.of(environment);
         return (rank.launcher() == Launcher.NONE
                         ? "none, so this is a job of one rank"

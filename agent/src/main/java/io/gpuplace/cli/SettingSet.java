@@ -36,7 +36,7 @@ public enum SettingSet {
     MAP,
     RUN;
 
-    public List<Setting> settings() {
+    List<Setting> settings() {
         return switch (this) {
             case CLIENT -> List.of(COORDINATOR, CA_FILE);
             case NODE -> List.of(SIMULATE, NODE_NAME, STATE_DIR, VENDOR);

@@ -9,7 +9,7 @@ import java.util.OptionalInt;
 
 /** A process's place in its launch. Some launchers give no size, or no local size. */
 public record RankIdentity(Launcher launcher, int rank, OptionalInt size, int localRank, OptionalInt localSize) {
-    public static final int MOST_RANKS = Limits.RANKS;
+    static final int MOST_RANKS = Limits.RANKS;
     public static final RankIdentity ALONE =
             new RankIdentity(Launcher.NONE, 0, OptionalInt.of(1), 0, OptionalInt.of(1));
 

@@ -170,7 +170,7 @@ public final class Proc {
         return numbersIn(root);
     }
 
-    public List<Integer> threads(int pid) {
+    List<Integer> threads(int pid) {
         return numbersIn(file(pid, "task"));
     }
 

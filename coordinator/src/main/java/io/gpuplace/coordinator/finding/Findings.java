@@ -21,7 +21,7 @@ public final class Findings {
     private Findings() {}
 
     /** The evidence in a message may change, so it counts only where no GPU or rank tells findings apart. */
-    public static String subject(Finding finding) {
+    static String subject(Finding finding) {
         boolean general = finding.gpu() == null && finding.rank() == null;
         return Long.toHexString(Digests.of(
                 finding.code(), finding.node(), finding.gpu(), finding.rank(), general ? finding.message() : null));

@@ -51,7 +51,7 @@ public final class Problem extends RuntimeException {
     }
 
     /** The same, for a document that lies at {@code path} in a larger one. */
-    public Problem under(String path) {
+    Problem under(String path) {
         return field == null
                 ? at(status, path, detail())
                 : new Problem(status, path + "." + detail(), path + "." + field);

@@ -52,11 +52,11 @@ public final class Secret {
     }
 
     /** Whether either variable is set, even to a file that is empty. */
-    public boolean isSet() {
+    boolean isSet() {
         return file != null || value() != null;
     }
 
-    public String variable() {
+    String variable() {
         return variable;
     }
 
