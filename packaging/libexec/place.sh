@@ -86,7 +86,7 @@ make_key() {
   for name in "${names[@]}"; do
     case $name in
       GPUPLACE_RANK | GPUPLACE_LOCAL_RANK | GPUPLACE_GPUS | GPUPLACE_DEVICE | GPUPLACE_CPUS | GPUPLACE_NICS) ;;
-      GPUPLACE_TOKEN* | GPUPLACE_SECRET*) ;;
+      GPUPLACE_TOKEN* | GPUPLACE_SECRET* | GPUPLACE_DATABASE*) ;; # The key is written to files.
       *) text+=" $name${!name+=}${!name-}" ;;
     esac
   done

@@ -7,6 +7,7 @@ import io.gpuplace.system.support.Tree;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -38,5 +39,17 @@ class ShellSettingsTest {
                 .succeed();
 
         assertThat(result.out()).isEqualTo(value);
+    }
+
+    @Test
+    void theKeyThatRanksMeetByHoldsNoSecret() {
+        Run.Result result = new Run("bash", "-c", "source $0; make_key run; echo $key", Tree.HOME + "/libexec/place.sh")
+                .with("GPUPLACE_SHARE", 1)
+                .with("GPUPLACE_TOKEN", "hush")
+                .with("GPUPLACE_SECRET_PREVIOUS", "hush")
+                .with("GPUPLACE_DATABASE_PASSWORD", "hush")
+                .succeed();
+
+        assertThat(result.out()).contains("GPUPLACE_SHARE=1").doesNotContain("hush");
     }
 }
