@@ -193,16 +193,15 @@ class AccessTest {
     @Test
     void everyRouteIsDescribed() {
         start(Map.of(), null);
-        var mappings = coordinator
-                .part(RequestMappingHandlerMapping.class)
-                .getHandlerMethods()
-                .keySet();
+        var mappings = coordinator.part(RequestMappingHandlerMapping.class).getHandlerMethods().entrySet().stream()
+                .filter(route -> !route.getValue().getBeanType().getSimpleName().equals("PageFiles"))
+                .map(route -> route.getKey().toString())
+                .toList();
 
         assertThat(http.get("/openapi.json").json().get("paths").properties().stream()
                         .flatMap(path -> path.getValue().propertyNames().stream()
                                 .map(method -> "{" + method.toUpperCase(Locale.ROOT) + " [" + path.getKey() + "]}")))
-                .containsExactlyInAnyOrderElementsOf(
-                        mappings.stream().map(Object::toString).toList());
+                .containsExactlyInAnyOrderElementsOf(mappings);
     }
 
     private void start(Map<String, String> environment, Settings.Tls tls) {

@@ -85,9 +85,11 @@ public final class Assessment {
         return own == null ? marks.cordonOf(gpu.parent()) : own;
     }
 
-    NodeSummary summary() {
+    /** With the first so many GPUs. A silent node's last readings say nothing of the present, so they are left out. */
+    public NodeSummary summary(int mostGpus) {
         List<NodeSummary.Tile> tiles = new ArrayList<>();
-        for (Layout.GpuSlot gpu : node.layout().gpus()) {
+        List<Layout.GpuSlot> gpus = node.layout().gpus();
+        for (Layout.GpuSlot gpu : gpus.subList(0, Math.min(mostGpus, gpus.size()))) {
             double busy = node.sample().value(tiles.size(), GpuMetric.UTILIZATION);
             tiles.add(new NodeSummary.Tile(
                     gpu.uuid(),
@@ -96,8 +98,8 @@ public final class Assessment {
                     gpu.parent(),
                     healthOf(gpu),
                     cordonOf(gpu) != null,
-                    node.sample().gpuMemory(tiles.size()),
-                    Double.isNaN(busy) ? null : (int) Math.round(busy * 100),
+                    node.isSilent() ? null : node.sample().gpuMemory(tiles.size()),
+                    node.isSilent() || Double.isNaN(busy) ? null : (int) Math.round(busy * 100),
                     node.isSilent() ? 0 : node.layout().ranksOn(gpu.uuid())));
         }
         return new NodeSummary(

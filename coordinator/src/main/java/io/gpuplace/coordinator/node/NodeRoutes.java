@@ -104,7 +104,11 @@ final class NodeRoutes {
             Replies.json(
                     request,
                     response,
-                    new Page<>(page.stream().map(Assessment::summary).toList(), next));
+                    new Page<>(
+                            page.stream()
+                                    .map(node -> node.summary(Limits.GPUS_PER_NODE))
+                                    .toList(),
+                            next));
         }
     }
 
