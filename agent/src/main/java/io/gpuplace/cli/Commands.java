@@ -82,7 +82,7 @@ final class Commands {
             root.addSubcommand(describe(new CommandLine(command)));
         }
         CommandLine completion = new CommandLine(new AutoComplete.GenerateCompletion());
-        root.addSubcommand("completion", completion);
+        root.addSubcommand(completion.setCommandName("completion"));
         completion
                 .getCommandSpec()
                 .usageMessage()

@@ -67,6 +67,7 @@ final class DoctorCommand extends SettingsCommand {
                                         "not installed. With it, 'run' prefers the GPU's NUMA node for memory sooner than with hwloc-bind.")));
         examine("java", NOTE, DoctorCommand::java);
         examine("launcher", MISSING, () -> launcher(settings.environment()));
+        examine("hooks", MISSING, () -> HookCommand.describe(settings));
         examine("state", MISSING, () -> state(Nodes.claims(settings)));
         examine(
                 "coordinator",

@@ -16,6 +16,7 @@ import io.gpuplace.wiring.Nodes;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
 import picocli.CommandLine.Command;
 
@@ -33,6 +34,17 @@ final class HookCommand {
         return Slurm.job(settings.environment())
                 .filter(_ -> wanted)
                 .map(job -> new JobHooks(settings, job, Publisher.of(settings, Console::warn)));
+    }
+
+    /**
+     * For doctor, since a hook itself must not disturb a job with its complaints.
+     *
+     * @throws Refusal if a setting of theirs is malformed
+     */
+    static String describe(Settings settings) {
+        return "where Slurm calls them: " + mode(settings).name().toLowerCase(Locale.ROOT)
+                + (settings.flag(Setting.HOOK_DRAIN) ? ", drain" : "")
+                + (settings.flag(Setting.HOOK_CHECK) ? ", check" : "");
     }
 
     private static TaskHook.Mode mode(Settings settings) {

@@ -83,9 +83,10 @@ public final class Agent implements AutoCloseable {
         observer.leaveNotesToOthers();
         Sweep sweep = sweep();
         if (sweep.driverSilence() != null) {
-            throw Refusal.missing(node.name() + ": there is no working GPU driver ("
-                    + sweep.driverSilence().reason()
-                    + "). Check nvidia-smi, or pass --simulate FILE to try gpuplace without a GPU.");
+            throw Refusal.missing(
+                    node.name() + ": there is no working GPU driver ("
+                            + sweep.driverSilence().reason()
+                            + "). Check nvidia-smi, or pass --simulate FILE to try gpuplace without a GPU: its share/machines/demo.xml is one.");
         }
         NodeReport report = observe(sweep);
         shown.accept(report);

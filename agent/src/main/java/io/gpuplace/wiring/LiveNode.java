@@ -72,8 +72,9 @@ final class LiveNode implements Node {
             if (hasAmd && chosen == null) {
                 return amd;
             }
-            throw Refusal.missing(name + ": there is no working GPU driver (" + absent.getMessage()
-                    + "). Check nvidia-smi, or pass --simulate FILE to try gpuplace without a GPU.");
+            throw Refusal.missing(
+                    name + ": there is no working GPU driver (" + absent.getMessage()
+                            + "). Check nvidia-smi, or pass --simulate FILE to try gpuplace without a GPU: its share/machines/demo.xml is one.");
         }
         if (!hasAmd || chosen != null) {
             return nvidia;

@@ -62,7 +62,7 @@ public final class MpiFinder {
     }
 
     /** Initialises MPI. */
-    public Mpi open() {
+    Mpi open() {
         NO_SIGNAL_HANDLERS.forEach((variable, value) -> {
             if (!value.equals(environment.get(variable))) {
                 Libc.setVariable(variable, value);
