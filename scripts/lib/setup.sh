@@ -36,14 +36,14 @@ need_packages() {
 need_conda() {
   local prefix=$cache/$1 installer
   shift
-  [[ ! -e $prefix/.complete ]] || return 0
+  [[ $(cat "$prefix/.complete" 2>/dev/null) != "$*" ]] || return 0
   installer=$(type -P micromamba mamba conda "${MAMBA_EXE-}" "${CONDA_EXE-}" | head -n 1) || true
   [[ -n $installer ]] || die "this system's packages lack $*. conda-forge has that, but installing from there takes \
 micromamba, mamba or conda, and none is on PATH ($PATH). Install one: https://conda-forge.org/download/"
   say "Installing $* from conda-forge in $prefix"
   rm -rf "$prefix"
   "$installer" create -q -y -p "$prefix" --override-channels -c conda-forge "$@" >/dev/null
-  touch "$prefix/.complete"
+  echo "$*" >"$prefix/.complete"
 }
 
 # need_listed FOLDER: installs the Debian packages in its *.txt files, and each NAME.conda's in $cache/NAME.

@@ -190,7 +190,7 @@ class CheckTest {
         "--elements 268435457, from 1 to 268435456",
         "--memory 101%, from 1 to 100",
         "--grid 2x9, at least 3 cells wide",
-        "--timeout 0, --timeout must be",
+        "--timeout 0, but must be a duration",
         "--input /nonexistent, no such file"
     })
     void refusesBadInput(String arguments, String reason) {

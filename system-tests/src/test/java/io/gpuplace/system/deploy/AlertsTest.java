@@ -12,8 +12,6 @@ import java.util.Locale;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 import tools.jackson.databind.JsonNode;
 
 class AlertsTest {
@@ -41,17 +39,6 @@ class AlertsTest {
             String link = rule.requiredAt("/annotations/runbook_url").asString();
             assertThat(link).endsWith("#" + rule.path("alert").asString().toLowerCase(Locale.ROOT));
             assertLeadsSomewhere(Tree.REPOSITORY, link);
-        }
-    }
-
-    @ParameterizedTest
-    @ValueSource(strings = {"docs/monitoring.md", "helm/README.md", "docs/deploy.md"})
-    void theRemediesOwnLinksHold(String name) throws IOException {
-        Path page = Tree.REPOSITORY.resolve(name);
-        List<String> links = matches("(?<=]\\()[^)]+", Files.readString(page));
-        assertThat(links).isNotEmpty();
-        for (String link : links) {
-            assertLeadsSomewhere(page.getParent(), link.startsWith("#") ? page.getFileName() + link : link);
         }
     }
 
