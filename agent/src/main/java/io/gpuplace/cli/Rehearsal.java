@@ -11,8 +11,15 @@ import io.gpuplace.linux.Proc;
 import io.gpuplace.mpi.openmpi.JarLoader;
 import io.gpuplace.node.Node;
 import io.gpuplace.node.Publisher;
+import io.gpuplace.plan.CpuPolicy;
+import io.gpuplace.plan.Grant;
+import io.gpuplace.plan.Planner;
+import io.gpuplace.plan.Situation;
+import io.gpuplace.plan.Wishes;
 import io.gpuplace.settings.Setting;
 import io.gpuplace.settings.Settings;
+import io.gpuplace.topology.Machine;
+import io.gpuplace.topology.hwloc.HwlocFile;
 import io.gpuplace.wiring.LiveTopology;
 import io.gpuplace.wiring.MpiFinder;
 import io.gpuplace.wiring.Nodes;
@@ -54,6 +61,7 @@ final class Rehearsal {
             commands.add(List.of("map", simulate));
         }
         commands.forEach(Main::execute);
+        planForSeveral(Path.of(arguments[1]));
         liveNode();
         if (!arguments[0].equals("run")) {
             loadFromAnotherJar();
@@ -61,6 +69,19 @@ final class Rehearsal {
         }
         loadLaunchClasses();
         System.exit(0);
+    }
+
+    /** The commands above have one rank. */
+    private static void planForSeveral(Path file) {
+        Machine machine = HwlocFile.read(file).machine("");
+        Grant all = new Grant(machine.gpus(), machine.processors().allowed(), "");
+        for (int ranks : new int[] {2, 4, 8}) {
+            var _ = Planner.plan(
+                    machine,
+                    Collections.nCopies(ranks, all),
+                    new Wishes(1, true, CpuPolicy.AUTO),
+                    Situation.idle(false, machine.gpus()));
+        }
     }
 
     /** As mpi.jar is loaded, which the machine that builds may lack. */
@@ -77,6 +98,9 @@ final class Rehearsal {
                 "java.lang.AssertionError",
                 "java.lang.CloneNotSupportedException",
                 "java.nio.ShortBuffer",
+                "java.util.AbstractList$RandomAccessSubList",
+                "java.util.AbstractList$SubList$1",
+                "java.util.AbstractList$ListItr",
                 "java.nio.FloatBuffer",
                 "java.nio.DoubleBuffer",
                 "jdk.internal.loader.NativeLibraries$Unloader")) {

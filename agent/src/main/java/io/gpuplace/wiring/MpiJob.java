@@ -21,7 +21,10 @@ public final class MpiJob implements AutoCloseable {
     private final Mpi mpi;
     private final Communicator world;
 
-    private MpiJob(Settings settings, Mpi mpi) {
+    private final EarlyNode early;
+
+    private MpiJob(Settings settings, EarlyNode early, Mpi mpi) {
+        this.early = early;
         this.settings = settings;
         this.mpi = mpi;
         world = mpi.world();
@@ -29,12 +32,14 @@ public final class MpiJob implements AutoCloseable {
 
     /** @throws Refusal if there is no MPI */
     public static MpiJob join(Settings settings) {
-        return new MpiJob(settings, new MpiFinder(settings).open());
+        return new MpiJob(settings, new EarlyNode(settings), new MpiFinder(settings).open());
     }
 
     /** As {@link #join}, but a process that is evidently its job's only rank does without MPI. */
     public static MpiJob joinOrStandAlone(Settings settings) {
-        return isAlone(settings.environment()) ? new MpiJob(settings, new Alone()) : join(settings);
+        return isAlone(settings.environment())
+                ? new MpiJob(settings, new EarlyNode(settings), new Alone())
+                : join(settings);
     }
 
     private static boolean isAlone(Map<String, String> environment) {
@@ -63,7 +68,7 @@ public final class MpiJob implements AutoCloseable {
         return PlacedRank.assign(world, () -> {
             RankIdentity rank = identity();
             var _ = Publisher.address(settings);
-            Node node = Nodes.open(settings);
+            Node node = early.open();
             try {
                 return Applicant.of(node, settings, node.proc().self(), rank);
             } catch (Refusal refusal) {
