@@ -8,8 +8,6 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.util.zip.CRC32;
 import java.util.zip.CRC32C;
-import java.util.zip.Deflater;
-import java.util.zip.GZIPOutputStream;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.MediaType;
 
@@ -65,7 +63,7 @@ public final class Replies {
         OutputStream out = response.getOutputStream();
         if (acceptsGzip(request)) {
             response.setHeader(HttpHeaders.CONTENT_ENCODING, "gzip");
-            out = new QuickGzip(out);
+            out = new ParallelGzip(out);
         }
         var buffered = new BufferedOutputStream(out, BUFFER);
         content.writeTo(buffered);
@@ -85,12 +83,5 @@ public final class Replies {
         high.update(body);
         low.update(body);
         return high.getValue() << 32 | low.getValue();
-    }
-
-    private static final class QuickGzip extends GZIPOutputStream {
-        QuickGzip(OutputStream out) throws IOException {
-            super(out, BUFFER);
-            def.setLevel(Deflater.BEST_SPEED);
-        }
     }
 }
