@@ -87,6 +87,9 @@ public final class Main {
             description = "Serve other machines without a secret: anyone may then write and cordon.")
     private boolean insecure;
 
+    @Option(names = "--private-jobs", description = "A token that names a user reads only that user's jobs.")
+    private boolean privateJobs;
+
     @Option(
             names = "--backup",
             paramLabel = "FILE",
@@ -178,6 +181,9 @@ public final class Main {
             throw new IllegalArgumentException("--port must be from 0 to 65535, not " + port);
         }
         AccessSettings access = AccessSettings.of(environment, insecure);
+        if (privateJobs) {
+            access = access.withPrivateJobs();
+        }
         InetAddress address = address();
         if (!address.isLoopbackAddress() && !access.needsTokens() && !insecure) {
             throw new IllegalArgumentException("without a secret, anyone who reaches " + bind

@@ -32,14 +32,14 @@ class ArchitectureTest {
                 "store: ''",
                 "http: store",
                 "security: http",
-                "event: http store",
+                "event: http security store",
                 "finding: store",
                 "condition: finding store",
-                "job: finding http condition security store",
+                "job: event finding http condition security store",
                 "node: finding http job condition security store",
                 "gpu: finding http job condition node security store",
                 "health: finding http condition node security store",
-                "metrics: health http job condition node store",
+                "metrics: health http job condition node security store",
                 "page: finding health http job node security store"
             })
     void aFeatureImportsOnlyThoseListed(String name, String others) {

@@ -64,14 +64,12 @@ abstract class ServiceTest {
 
     static Coordinator start(
             List<String> options, TestClock clock, Map<String, String> environment, ServerSettings.Tls tls) {
+        return start(options, clock, tls, AccessSettings.of(environment, false));
+    }
+
+    static Coordinator start(List<String> options, TestClock clock, ServerSettings.Tls tls, AccessSettings access) {
         var settings = new ServerSettings(
-                InetAddress.getLoopbackAddress(),
-                0,
-                tls,
-                Duration.ofDays(30),
-                AccessSettings.of(environment, false),
-                clock,
-                clock.ticker());
+                InetAddress.getLoopbackAddress(), 0, tls, Duration.ofDays(30), access, clock, clock.ticker());
         return new Coordinator(settings, Storage.open(options));
     }
 

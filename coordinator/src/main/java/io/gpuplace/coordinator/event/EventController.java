@@ -2,6 +2,7 @@ package io.gpuplace.coordinator.event;
 
 import io.gpuplace.api.Event;
 import io.gpuplace.coordinator.http.ProblemException;
+import io.gpuplace.coordinator.security.Viewer;
 import io.gpuplace.coordinator.store.ChangeListener;
 import io.gpuplace.coordinator.store.ChangeLogRepository;
 import java.util.List;
@@ -25,15 +26,17 @@ final class EventController implements ChangeListener {
     private static final int MAX_READERS = 256;
 
     private final ChangeLogRepository log;
+    private final JobEventUsers jobUsers;
     private final Set<EventStream> streams = ConcurrentHashMap.newKeySet();
 
-    EventController(ChangeLogRepository log) {
+    EventController(ChangeLogRepository log, JobEventUsers jobUsers) {
         this.log = log;
+        this.jobUsers = jobUsers;
     }
 
     @GetMapping("/api/v1/events")
     synchronized ResponseEntity<ResponseBodyEmitter> subscribe(
-            @RequestHeader(name = "Last-Event-ID") @Nullable Long lastEventId, HttpMethod method) {
+            @RequestHeader(name = "Last-Event-ID") @Nullable Long lastEventId, HttpMethod method, Viewer viewer) {
         ResponseEntity.BodyBuilder answer = ResponseEntity.ok()
                 .header(HttpHeaders.CONTENT_TYPE, "text/event-stream;charset=utf-8")
                 .header("X-Accel-Buffering", "no")
@@ -44,7 +47,7 @@ final class EventController implements ChangeListener {
         if (streams.size() >= MAX_READERS) {
             throw ProblemException.of(429, "this replica streams events to " + MAX_READERS + " readers already");
         }
-        var stream = new EventStream();
+        var stream = new EventStream(event -> isFor(viewer, event));
         streams.add(stream);
         Thread.ofVirtual().name("events").start(() -> {
             try {
@@ -54,6 +57,13 @@ final class EventController implements ChangeListener {
             }
         });
         return answer.body(stream);
+    }
+
+    private boolean isFor(Viewer viewer, Event event) {
+        return viewer.seesAll()
+                || event.kind().equals(Event.NODE)
+                || event.kind().equals(Event.GPU)
+                || jobUsers.of(event).contains(viewer.onlyUser());
     }
 
     @Override

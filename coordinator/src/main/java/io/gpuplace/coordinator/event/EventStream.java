@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
 import java.util.stream.Gatherers;
 import java.util.stream.StreamSupport;
 import org.slf4j.Logger;
@@ -29,6 +30,7 @@ final class EventStream extends ResponseBodyEmitter {
     private static final int MAX_QUEUED = 8192;
     private static final int EVENTS_PER_WRITE = 500;
     private static final long HEARTBEAT_SECONDS = 15;
+    private static final String HEARTBEAT = ": still here\n\n";
     private static final long NO_TIMEOUT = -1;
 
     /** A reader must come back with its token now and then, so that one that has expired stops working. */
@@ -37,11 +39,14 @@ final class EventStream extends ResponseBodyEmitter {
     private static final Event WAKE_UP = new Event(0, "", "", "", Instant.EPOCH);
 
     private final BlockingQueue<Event> queue = new LinkedBlockingQueue<>(MAX_QUEUED);
+    private final Predicate<Event> shown;
     private volatile boolean ended;
     private long lastId;
 
-    EventStream() {
+    /** @param shown asked on the stream's own thread, so it may block */
+    EventStream(Predicate<Event> shown) {
         super(NO_TIMEOUT);
+        this.shown = shown;
         onCompletion(this::end);
     }
 
@@ -71,7 +76,7 @@ final class EventStream extends ResponseBodyEmitter {
             while (!ended && System.nanoTime() - deadline < 0) {
                 Event first = queue.poll(HEARTBEAT_SECONDS, TimeUnit.SECONDS);
                 if (first == null) {
-                    write(": still here\n\n");
+                    write(HEARTBEAT);
                 } else {
                     List<Event> events = new ArrayList<>(List.of(first));
                     queue.drainTo(events, EVENTS_PER_WRITE);
@@ -89,12 +94,13 @@ final class EventStream extends ResponseBodyEmitter {
         var text = new StringBuilder();
         for (Event event : events) {
             // After an overflow the queue has a gap, and an id from beyond it would hide what was dropped.
-            if (event.id() > lastId && !ended) {
+            if (event.id() > lastId && !ended && shown.test(event)) {
                 lastId = event.id();
                 text.append("id: " + lastId + "\nevent: " + event.kind() + "\ndata: " + Json.write(event) + "\n\n");
             }
         }
-        write(text.toString());
+        // Events that are hidden from this reader keep the heartbeat from coming, so this takes its place.
+        write(text.isEmpty() ? HEARTBEAT : text.toString());
     }
 
     private void write(String text) throws IOException {

@@ -24,6 +24,7 @@ import io.gpuplace.coordinator.node.NodeInventory;
 import io.gpuplace.coordinator.node.NodeRegistry;
 import io.gpuplace.coordinator.node.NodeState;
 import io.gpuplace.coordinator.security.Caller;
+import io.gpuplace.coordinator.security.Viewer;
 import io.gpuplace.coordinator.store.ChangeFeed;
 import io.gpuplace.coordinator.store.WriteQueue;
 import java.time.Instant;
@@ -79,11 +80,11 @@ final class GpuController {
     }
 
     @GetMapping
-    Gpu get(@PathVariable("uuid") String prefix, RequestMemory memory) {
+    Gpu get(@PathVariable("uuid") String prefix, Viewer viewer, RequestMemory memory) {
         String uuid = expand(prefix);
         NodeState node = requireKnown(uuid);
         if (node == null) {
-            return withoutAgent(uuid);
+            return withoutAgent(viewer, uuid);
         }
         memory.reserve(node.readings().bytesWhenParsed());
         int index = node.inventory().indexOf(uuid);
@@ -98,10 +99,10 @@ final class GpuController {
                 node.readings().receivedAt(),
                 report.gpus().get(index),
                 health.cordonOf(gpu),
-                ranks.runningOn(uuid),
-                health.findingsOf(gpu),
+                visible(viewer, ranks.runningOn(uuid)),
+                viewer.findings(health.findingsOf(gpu)),
                 (node.isSilent() || report.jobs() == null) ? true : null,
-                node.isSilent() ? ranks.lostOn(uuid) : List.of());
+                node.isSilent() ? visible(viewer, ranks.lostOn(uuid)) : List.of());
     }
 
     @GetMapping("/history")
@@ -110,6 +111,7 @@ final class GpuController {
             @RequestParam @Nullable String since,
             @RequestParam @Nullable String until,
             @RequestParam(defaultValue = "1000") int limit,
+            Viewer viewer,
             RequestMemory memory) {
         Instant from = Validate.parsedTime("since", since, Instant.EPOCH);
         Instant to = Validate.parsedTime("until", until, END_OF_TIME);
@@ -120,14 +122,15 @@ final class GpuController {
                 ? null
                 : node.inventory().gpus().get(node.inventory().indexOf(uuid)).parent();
         List<String> gpus = parent == null ? List.of(uuid) : List.of(uuid, parent);
-        List<GpuUse> uses = ranks.historyOf(uuid, from, to, limit + 1);
+        List<GpuUse> uses = ranks.historyOf(viewer, uuid, from, to, limit + 1);
         String nodeName = node != null
                 ? node.name()
                 : uses.isEmpty() ? null : uses.getFirst().node();
         List<Finding> raised = findings.history(gpus, nodeName, from, to, limit + 1);
         List<XidEvent> xids = findings.xids(gpus, from, to, limit + 1);
         boolean truncated = Stream.of(uses, raised, xids).anyMatch(list -> list.size() > limit);
-        return new GpuHistory(uuid, first(uses, limit), first(raised, limit), first(xids, limit), truncated);
+        return new GpuHistory(
+                uuid, first(uses, limit), viewer.findings(first(raised, limit)), first(xids, limit), truncated);
     }
 
     @PutMapping("/cordon")
@@ -181,9 +184,9 @@ final class GpuController {
         return node;
     }
 
-    private Gpu withoutAgent(String uuid) {
+    private Gpu withoutAgent(Viewer viewer, String uuid) {
         GpuCondition condition = conditions.of(uuid);
-        List<GpuUse> last = ranks.historyOf(uuid, Instant.EPOCH, END_OF_TIME, 1);
+        List<GpuUse> last = ranks.historyOf(Viewer.ALL, uuid, Instant.EPOCH, END_OF_TIME, 1);
         List<GpuUse> lost = ranks.lostOn(uuid);
         return new Gpu(
                 uuid,
@@ -193,10 +196,14 @@ final class GpuController {
                 null,
                 null,
                 condition.cordon(),
-                ranks.runningOn(uuid),
-                condition.findings(),
+                visible(viewer, ranks.runningOn(uuid)),
+                viewer.findings(condition.findings()),
                 lost.isEmpty() ? null : true,
-                lost);
+                visible(viewer, lost));
+    }
+
+    private static List<GpuUse> visible(Viewer viewer, List<GpuUse> uses) {
+        return uses.stream().filter(use -> viewer.sees(use.user())).toList();
     }
 
     private static <T> List<T> first(List<T> list, int limit) {

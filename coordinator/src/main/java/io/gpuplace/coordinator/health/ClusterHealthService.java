@@ -13,6 +13,7 @@ import io.gpuplace.coordinator.node.NodeInventory;
 import io.gpuplace.coordinator.node.NodeRegistry;
 import io.gpuplace.coordinator.node.NodeState;
 import io.gpuplace.coordinator.security.Ownership;
+import io.gpuplace.coordinator.security.Viewer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
@@ -88,6 +89,15 @@ public final class ClusterHealthService {
                 totals.gpus(),
                 findings.subList(0, Math.min(maxFindings, findings.size())),
                 findings.size());
+    }
+
+    public static Health shownTo(Viewer viewer, Health health) {
+        return new Health(
+                health.status(),
+                health.nodes(),
+                health.gpus(),
+                viewer.findings(health.findings()),
+                health.openFindings());
     }
 
     private static final class Counts {

@@ -2,6 +2,8 @@ package io.gpuplace.coordinator.health;
 
 import io.gpuplace.api.Health;
 import io.gpuplace.coordinator.http.ProblemException;
+import io.gpuplace.coordinator.security.NoJobDetails;
+import io.gpuplace.coordinator.security.Viewer;
 import io.gpuplace.coordinator.store.ChangeFeed;
 import io.gpuplace.coordinator.store.DatabaseStatus;
 import org.springframework.web.bind.annotation.GetMapping;
@@ -23,17 +25,19 @@ final class HealthController {
     }
 
     @GetMapping("/api/v1/health")
-    Health health() {
+    Health health(Viewer viewer) {
         feed.refresh();
-        return cluster.health(cluster.totals(), 1000);
+        return ClusterHealthService.shownTo(viewer, cluster.health(cluster.totals(), 1000));
     }
 
     /** Says nothing of the database: a restart would not bring that back. */
+    @NoJobDetails
     @GetMapping("/livez")
     Probe live() {
         return new Probe("live");
     }
 
+    @NoJobDetails
     @GetMapping("/readyz")
     Probe ready() {
         if (!databaseStatus.isUp()) {

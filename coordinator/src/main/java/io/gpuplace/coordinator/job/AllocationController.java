@@ -4,6 +4,7 @@ import io.gpuplace.api.Allocation;
 import io.gpuplace.api.AllocationSummary;
 import io.gpuplace.api.JobQuery;
 import io.gpuplace.api.Page;
+import io.gpuplace.coordinator.security.Viewer;
 import org.jspecify.annotations.Nullable;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PathVariable;
@@ -25,13 +26,17 @@ final class AllocationController {
             @RequestParam @Nullable String user,
             @RequestParam @Nullable String id,
             @RequestParam(defaultValue = "100") int limit,
-            @RequestParam @Nullable String cursor) {
-        return allocations.list(new JobQuery(state, node, user, id), limit, cursor);
+            @RequestParam @Nullable String cursor,
+            Viewer viewer) {
+        return allocations.list(new JobQuery(state, node, viewer.userFilter(user), id), limit, cursor);
     }
 
     @GetMapping("/api/v1/allocations/{id}")
     Allocation get(
-            @PathVariable String id, @RequestParam @Nullable Integer attempt, @RequestParam @Nullable Long serial) {
-        return allocations.get(id, attempt, serial);
+            @PathVariable String id,
+            @RequestParam @Nullable Integer attempt,
+            @RequestParam @Nullable Long serial,
+            Viewer viewer) {
+        return allocations.get(viewer, id, attempt, serial);
     }
 }

@@ -60,16 +60,24 @@ class AllocationRepository {
         return query(SELECT + "where display_id = ? order by pk + 0 desc limit ?", displayId, MAX_RECENT);
     }
 
-    /** The one that an id stands for: by its own id or the one that it is shown as, or else by a step's. */
+    /** The one that an id stands for: by its own id or the one that it is shown as, or else by a step's. Only a user's, if one is given. */
     @Nullable
-    StoredAllocation findCurrent(String id, @Nullable Integer attempt) {
-        String query = "select a.* %s" + (attempt == null ? "" : " and attempt = " + attempt) + ORDER_CURRENT_FIRST;
-        String named = "select pk from allocations where id = ? union select pk from allocations where display_id = ?";
-        List<StoredAllocation> found = query(query.formatted(among(named)), id, id);
-        if (found.isEmpty()) {
-            found = query(query.formatted(among("select distinct allocation as pk from jobs where id = ?")), id);
+    StoredAllocation findCurrent(String id, @Nullable Integer attempt, @Nullable String user) {
+        String query = "select a.* %s" + (attempt == null ? "" : " and attempt = " + attempt)
+                + (user == null ? "" : " and a.owner || '' = :user") + ORDER_CURRENT_FIRST;
+        String named =
+                "select pk from allocations where id = :id union select pk from allocations where display_id = :id";
+        for (String keys : List.of(named, "select distinct allocation as pk from jobs where id = :id")) {
+            List<StoredAllocation> found = jdbc.sql(query.formatted(among(keys)))
+                    .param("id", id)
+                    .param("user", user)
+                    .query((row, _) -> read(row))
+                    .list();
+            if (!found.isEmpty()) {
+                return found.getFirst();
+            }
         }
-        return DataAccessUtils.singleResult(found);
+        return null;
     }
 
     /** Up to {@code limit} allocations whose positions are below {@code before}, newest first. */

@@ -8,8 +8,8 @@ import io.gpuplace.api.AllocationSummary;
 import io.gpuplace.api.JobQuery;
 import io.gpuplace.api.JobSummary;
 import io.gpuplace.api.Page;
-import io.gpuplace.coordinator.http.ProblemException;
 import io.gpuplace.coordinator.http.Validate;
+import io.gpuplace.coordinator.security.Viewer;
 import io.gpuplace.coordinator.store.ChangeListener;
 import java.util.Comparator;
 import java.util.List;
@@ -49,14 +49,15 @@ public final class AllocationService implements ChangeListener {
     }
 
     /** The current one with this id, unless an attempt or a serial is named. */
-    public Allocation get(String id, @Nullable Integer attempt, @Nullable Long serial) {
+    public Allocation get(Viewer viewer, String id, @Nullable Integer attempt, @Nullable Long serial) {
         Validate.id("id", id);
-        StoredAllocation found = serial == null ? allocations.findCurrent(id, attempt) : withSerial(id, serial);
+        StoredAllocation found = serial == null
+                ? allocations.findCurrent(id, attempt, viewer.onlyUser())
+                : withSerial(viewer, id, serial);
         if (found == null) {
-            throw ProblemException.notFound(
-                    "there is no job " + id + (attempt == null ? "" : " with an attempt " + attempt));
+            throw viewer.noSuchJob(id + (attempt == null ? "" : " with an attempt " + attempt));
         }
-        Allocation outline = outline(found);
+        Allocation outline = outline(viewer, found);
         return new Allocation(
                 outline.summary(),
                 allocations.held(found.pk(), MAX_GPUS),
@@ -65,20 +66,21 @@ public final class AllocationService implements ChangeListener {
     }
 
     /** The allocation with this id, without the list of its GPUs. Null if the id is only a step's, or nobody's. */
-    public @Nullable Allocation findOutline(String id, @Nullable Long serial) {
+    public @Nullable Allocation findOutline(Viewer viewer, String id, @Nullable Long serial) {
         Validate.id("id", id);
-        StoredAllocation found = serial == null ? allocations.findCurrent(id, null) : withSerial(id, serial);
-        return found != null && found.isNamed(id) ? outline(found) : null;
+        StoredAllocation found =
+                serial == null ? allocations.findCurrent(id, null, viewer.onlyUser()) : withSerial(viewer, id, serial);
+        return found != null && found.isNamed(id) ? outline(viewer, found) : null;
     }
 
     /** A step's allocation, without the list of its GPUs. Null until the backfill has reached a step of 0.1.0. */
-    public @Nullable Allocation outlineOf(StoredJob step) {
+    public @Nullable Allocation outlineOf(Viewer viewer, StoredJob step) {
         StoredAllocation found = allocations.find(step.allocation());
-        return found == null ? null : outline(found);
+        return found == null || !viewer.sees(found.user()) ? null : outline(viewer, found);
     }
 
-    public boolean exists(String id) {
-        StoredAllocation found = allocations.findCurrent(id, null);
+    public boolean exists(Viewer viewer, String id) {
+        StoredAllocation found = allocations.findCurrent(id, null, viewer.onlyUser());
         return found != null && found.isNamed(id);
     }
 
@@ -87,18 +89,19 @@ public final class AllocationService implements ChangeListener {
         sizes.invalidateAll();
     }
 
-    private StoredAllocation withSerial(String id, long serial) {
+    private StoredAllocation withSerial(Viewer viewer, String id, long serial) {
         StoredAllocation found = allocations.find(serial);
-        if (found == null || !found.isNamed(id)) {
-            throw ProblemException.notFound("there is no job " + id + " with the serial " + serial);
+        if (found == null || !found.isNamed(id) || !viewer.sees(found.user())) {
+            throw viewer.noSuchJob(id + " with the serial " + serial);
         }
         return found;
     }
 
-    private Allocation outline(StoredAllocation allocation) {
+    private Allocation outline(Viewer viewer, StoredAllocation allocation) {
         List<StoredJob> newest = jobs.stepsOf(allocation.pk(), MAX_STEPS + 1);
         List<JobSummary> steps = newest.stream()
                 .limit(MAX_STEPS)
+                .filter(step -> viewer.sees(step.user()))
                 .sorted(Comparator.comparing(StoredJob::startedAt).thenComparingLong(StoredJob::pk))
                 .map(StoredJob::summary)
                 .toList();

@@ -5,6 +5,7 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import io.gpuplace.api.Event;
 import io.gpuplace.coordinator.http.ProblemException;
 import io.gpuplace.coordinator.http.Validate;
+import io.gpuplace.coordinator.security.Viewer;
 import io.gpuplace.coordinator.store.ChangeFeed;
 import io.gpuplace.coordinator.store.ChangeListener;
 import java.time.Duration;
@@ -48,43 +49,48 @@ public final class JobCache implements ChangeListener {
         this.feed = feed;
     }
 
-    /** The current attempt, unless one is named. */
+    /** The current attempt, unless one is named. Where that is hidden from the viewer, their own newest stands in. */
     @SuppressWarnings("NullAway") // Caffeine keeps nothing when the function returns null.
-    public StoredJob job(String id, @Nullable Integer attempt) {
+    public StoredJob job(Viewer viewer, String id, @Nullable Integer attempt) {
         Validate.id("id", id);
         feed.refresh();
         StoredJob job = current.get(id, jobs::findCurrent);
-        String ownId = job == null ? ownIdOf(id) : null;
+        String ownId = job == null ? ownIdOf(viewer, id) : null;
         if (ownId != null) {
             job = current.get(ownId, jobs::findCurrent);
         }
+        if (job != null && viewer.onlyUser() != null && !viewer.sees(job.user())) {
+            job = jobs.findNewestOf(job.id(), viewer.onlyUser());
+        }
         if (job == null) {
-            throw ProblemException.notFound("there is no job " + id);
+            throw viewer.noSuchJob(id);
         }
         StoredJob wanted = attempt == null || attempt == job.attempt() ? job : jobs.findAttempt(job.id(), attempt);
-        if (wanted == null) {
+        if (wanted == null || !viewer.sees(wanted.user())) {
             throw ProblemException.notFound(
-                    "job " + id + " has no attempt " + attempt + "; its newest is " + newestAttempt(job));
+                    "job " + id + " has no attempt " + attempt + "; its newest is " + newestAttempt(viewer, job));
         }
         return wanted;
     }
 
     /** That need not be the current attempt, which nobody else's job can displace while it runs. */
-    public int newestAttempt(StoredJob job) {
-        StoredJob newest = jobs.findNewest(job.id());
+    public int newestAttempt(Viewer viewer, StoredJob job) {
+        StoredJob newest =
+                viewer.onlyUser() == null ? jobs.findNewest(job.id()) : jobs.findNewestOf(job.id(), viewer.onlyUser());
         return newest == null ? job.attempt() : newest.attempt();
     }
 
     /** Turns 13_1.0 into 14.0, if 14 is the scheduler's own id for what it shows as 13_1. Otherwise null. */
     @Nullable
-    String ownIdOf(String shownId) {
+    String ownIdOf(Viewer viewer, String shownId) {
         Matcher shown = SHOWN_ID.matcher(shownId);
-        StoredAllocation allocation = shown.matches() ? allocations.findCurrent(shown.group(1), null) : null;
+        StoredAllocation allocation =
+                shown.matches() ? allocations.findCurrent(shown.group(1), null, viewer.onlyUser()) : null;
         return allocation == null ? null : allocation.id() + shown.group(2);
     }
 
-    byte[] rankJson(String id, @Nullable Integer attempt, int rank) {
-        StoredJob job = job(id, attempt);
+    byte[] rankJson(Viewer viewer, String id, @Nullable Integer attempt, int rank) {
+        StoredJob job = job(viewer, id, attempt);
         var key = new RankKey(job.revision(), rank);
         RankRepository.Row row = rankRows.getIfPresent(key);
         if (row == null) {

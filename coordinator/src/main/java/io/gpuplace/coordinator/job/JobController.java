@@ -12,6 +12,7 @@ import io.gpuplace.coordinator.http.ProblemException;
 import io.gpuplace.coordinator.http.Validate;
 import io.gpuplace.coordinator.security.Caller;
 import io.gpuplace.coordinator.security.Ownership;
+import io.gpuplace.coordinator.security.Viewer;
 import io.gpuplace.coordinator.store.WriteQueue;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -50,12 +51,14 @@ final class JobController {
             @RequestParam @Nullable String user,
             @RequestParam @Nullable String id,
             @RequestParam(defaultValue = "100") int limit,
-            @RequestParam @Nullable String cursor) {
-        long before = JobValidator.checkList(new JobQuery(state, node, user, id), limit, cursor);
-        List<StoredJob> found = jobs.list(new JobQuery(state, node, user, id), before, limit + 1);
-        String ownId = found.isEmpty() && id != null ? cache.ownIdOf(id) : null;
+            @RequestParam @Nullable String cursor,
+            Viewer viewer) {
+        String owner = viewer.userFilter(user);
+        long before = JobValidator.checkList(new JobQuery(state, node, owner, id), limit, cursor);
+        List<StoredJob> found = jobs.list(new JobQuery(state, node, owner, id), before, limit + 1);
+        String ownId = found.isEmpty() && id != null ? cache.ownIdOf(viewer, id) : null;
         if (ownId != null) {
-            found = jobs.list(new JobQuery(state, node, user, ownId), before, limit + 1);
+            found = jobs.list(new JobQuery(state, node, owner, ownId), before, limit + 1);
         }
         String next = found.size() > limit ? Long.toString(found.get(limit - 1).pk()) : null;
         return new Page<>(found.stream().limit(limit).map(StoredJob::summary).toList(), next);
@@ -63,8 +66,9 @@ final class JobController {
 
     /** Returns the JSON of a {@link Rank}. */
     @GetMapping(RANK)
-    byte[] rank(@PathVariable String id, @PathVariable int rank, @RequestParam @Nullable Integer attempt) {
-        return cache.rankJson(id, attempt, rank);
+    byte[] rank(
+            @PathVariable String id, @PathVariable int rank, @RequestParam @Nullable Integer attempt, Viewer viewer) {
+        return cache.rankJson(viewer, id, attempt, rank);
     }
 
     @GetMapping("/api/v1/jobs/{id}/faults")
@@ -72,10 +76,11 @@ final class JobController {
             @PathVariable String id,
             @RequestParam @Nullable Integer attempt,
             @RequestParam(defaultValue = "0") int from,
-            @RequestParam(defaultValue = "100") int limit) {
+            @RequestParam(defaultValue = "100") int limit,
+            Viewer viewer) {
         Validate.between("from", from, 0, Limits.RANKS);
         Validate.between("limit", limit, 1, JobValidator.MAX_PER_PAGE);
-        return faults.find(cache.job(id, attempt), from, limit);
+        return faults.find(viewer, cache.job(viewer, id, attempt), from, limit);
     }
 
     @PutMapping("/api/v1/jobs/{id}")

@@ -8,6 +8,7 @@ import io.gpuplace.coordinator.finding.FindingRepository;
 import io.gpuplace.coordinator.http.ProblemException;
 import io.gpuplace.coordinator.http.RequestMemory;
 import io.gpuplace.coordinator.http.Validate;
+import io.gpuplace.coordinator.security.Viewer;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.BufferedWriter;
 import java.io.IOException;
@@ -67,12 +68,13 @@ final class JobExportController {
             @PathVariable String id,
             @RequestParam @Nullable Integer attempt,
             @RequestParam(defaultValue = "json") String format,
+            Viewer viewer,
             RequestMemory memory,
             WebRequest request,
             HttpServletResponse response)
             throws IOException {
         Validate.oneOf("format", format, FORMATS);
-        StoredJob job = cache.job(id, attempt);
+        StoredJob job = cache.job(viewer, id, attempt);
         if (format.equals("hostfile") || format.equals("rankfile")) {
             requireEveryHost(job, format);
         }
@@ -83,7 +85,7 @@ final class JobExportController {
         // The output is closed only on success, so that half an answer cannot pass for a whole one.
         if (format.equals("json")) {
             response.setContentType(MediaType.APPLICATION_JSON_VALUE);
-            writeJson(job, mapper.createGenerator(response.getOutputStream()));
+            writeJson(viewer, job, mapper.createGenerator(response.getOutputStream()));
             return;
         }
         response.setContentType(format.equals("csv") ? "text/csv;charset=utf-8" : "text/plain;charset=utf-8");
@@ -125,7 +127,7 @@ final class JobExportController {
     }
 
     /** Writes a {@link Placement}: the fields that it shares with the job's summary, and then its lists. */
-    private void writeJson(StoredJob job, JsonGenerator out) {
+    private void writeJson(Viewer viewer, StoredJob job, JsonGenerator out) {
         out.writeStartObject();
         mapper.<ObjectNode>valueToTree(job.summary()).without("nodes").forEachEntry(out::writePOJOProperty);
         if (job.carrier()) {
@@ -134,7 +136,7 @@ final class JobExportController {
         out.writeArrayPropertyStart("ranks");
         ranks.all(job).forEach(row -> out.writeRawValue(new String(ranks.json(job, row), StandardCharsets.UTF_8)));
         out.writeEndArray().writeArrayPropertyStart("findings");
-        findings.ofJob(job.pk()).forEach(stored -> out.writePOJO(stored.finding()));
+        findings.ofJob(job.pk()).forEach(stored -> out.writePOJO(viewer.ownFinding(stored.finding())));
         out.writeEndArray();
         byte[] checks = jobs.checks(job);
         if (checks != null) {

@@ -104,6 +104,21 @@ public class JobRepository {
         return DataAccessUtils.singleResult(jobs(SELECT + "where id = ? order by attempt desc limit 1", id));
     }
 
+    /** One user's newest with this id, which another's may have taken since. */
+    @Nullable
+    StoredJob findNewestOf(String id, String user) {
+        return DataAccessUtils.singleResult(
+                jobs(SELECT + "where id = ? and owner || '' = ? order by carrier, attempt desc limit 1", id, user));
+    }
+
+    /** The users of the attempts with this id that have changed since a time. */
+    Set<String> usersOfChanged(String id, Instant since) {
+        return Set.copyOf(jdbc.sql("select owner from jobs where id = ? and updated_at + 0 >= ? and owner || '' <> ''")
+                .params(id, since.toEpochMilli())
+                .query((row, _) -> row.getString(1))
+                .list());
+    }
+
     /** The newest that did not begin while another's job had the id. */
     @Nullable
     StoredJob findNewestPrimary(String id) {

@@ -2,6 +2,7 @@ package io.gpuplace.coordinator.job;
 
 import io.gpuplace.api.JobQuery;
 import io.gpuplace.api.Placement;
+import io.gpuplace.coordinator.security.Viewer;
 import java.util.ArrayList;
 import java.util.List;
 import org.springframework.jdbc.core.simple.JdbcClient;
@@ -10,17 +11,31 @@ import org.springframework.stereotype.Repository;
 /** Lists of jobs, and the search for names in them. No query grows with the history. */
 @Repository
 public class JobSearchRepository {
+    private static final int MAX_OWN_SEARCHED = 10_000;
+
     private final JdbcClient jdbc;
 
     JobSearchRepository(JdbcClient jdbc) {
         this.jdbc = jdbc;
     }
 
-    public List<String> idsStartingWith(String prefix, int limit) {
-        return startingWith("jobs", "id", prefix, limit);
+    public List<String> idsStartingWith(Viewer viewer, String prefix, int limit) {
+        if (viewer.onlyUser() == null) {
+            return startingWith("jobs", "id", prefix, limit);
+        }
+        // No index has one user's ids in order, so only their latest jobs are searched.
+        return jdbc.sql("""
+                        select distinct id from (select id from jobs where owner = ? order by pk desc limit ?) latest
+                        where substr(id, 1, ?) = ? order by id limit ?""")
+                .params(viewer.onlyUser(), MAX_OWN_SEARCHED, prefix.codePointCount(0, prefix.length()), prefix, limit)
+                .query((row, _) -> row.getString(1))
+                .list();
     }
 
-    public List<String> usersStartingWith(String prefix, int limit) {
+    public List<String> usersStartingWith(Viewer viewer, String prefix, int limit) {
+        if (viewer.onlyUser() != null) {
+            return viewer.onlyUser().startsWith(prefix) ? List.of(viewer.onlyUser()) : List.of();
+        }
         return startingWith("jobs", "owner", prefix, limit);
     }
 

@@ -6,6 +6,7 @@ import io.gpuplace.api.RankFaults;
 import io.gpuplace.api.XidEvent;
 import io.gpuplace.api.internal.Ranks;
 import io.gpuplace.coordinator.finding.FindingRepository;
+import io.gpuplace.coordinator.security.Viewer;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
@@ -36,11 +37,11 @@ public final class RankFaultFinder {
     }
 
     /** The ranks from {@code fromRank} on that had any. The page's {@code next} is the rank to go on from. */
-    public Page<RankFaults> find(StoredJob job, int fromRank, int limit) {
+    public Page<RankFaults> find(Viewer viewer, StoredJob job, int fromRank, int limit) {
         End end = job.isFinished() ? job.end() : null;
         Instant until = end == null ? END_OF_TIME : end.at().plus(UNSEEN_END_DELAY);
         List<RankFaults> found = runs.nearFaults(job, fromRank, job.startedAt(), until)
-                .map(this::faultsOf)
+                .map(run -> faultsOf(viewer, run))
                 .filter(faults -> !faults.findings().isEmpty() || !faults.xids().isEmpty())
                 .limit(limit + 1L)
                 .toList();
@@ -50,12 +51,12 @@ public final class RankFaultFinder {
                 : new Page<>(found, null);
     }
 
-    private RankFaults faultsOf(RankRun run) {
+    private RankFaults faultsOf(Viewer viewer, RankRun run) {
         List<String> gpus = findings.withParents(Ranks.gpusInUse(run.rank()));
         String node = run.rank().node();
         List<Finding> raised = findings.ofHardware(gpus, node, run.startedAt(), until(run, SAMPLE_DELAY), MAX_PER_RANK);
         List<XidEvent> xids = findings.xids(gpus, run.startedAt(), until(run, XID_DELAY), MAX_PER_RANK);
-        return new RankFaults(run.rank().rank(), node, raised, xids);
+        return new RankFaults(run.rank().rank(), node, viewer.findings(raised), xids);
     }
 
     /** Whatever came after the word of a rank's end can't have been its cause. */

@@ -2,6 +2,7 @@ package io.gpuplace.coordinator.job;
 
 import io.gpuplace.coordinator.http.ProblemException;
 import io.gpuplace.coordinator.security.ReadAccess;
+import io.gpuplace.coordinator.security.Viewer;
 import io.gpuplace.coordinator.store.DatabaseException;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;
@@ -66,9 +67,8 @@ final class RankLookupFilter extends HttpFilter {
         }
         Matcher path = PLAIN.matcher(request.getRequestURI());
         try {
-            return path.matches() && access.allows(request)
-                    ? cache.rankJson(path.group(1), null, Integer.parseInt(path.group(2)))
-                    : null;
+            Viewer viewer = path.matches() ? access.viewerOf(request) : null;
+            return viewer == null ? null : cache.rankJson(viewer, path.group(1), null, Integer.parseInt(path.group(2)));
         } catch (ProblemException | DatabaseException | DataAccessException explainedByTheController) {
             return null;
         }

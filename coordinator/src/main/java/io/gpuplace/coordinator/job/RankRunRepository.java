@@ -3,6 +3,7 @@ package io.gpuplace.coordinator.job;
 import io.gpuplace.api.GpuUse;
 import io.gpuplace.api.Placement;
 import io.gpuplace.api.internal.Ranks;
+import io.gpuplace.coordinator.security.Viewer;
 import io.gpuplace.coordinator.store.Database;
 import io.gpuplace.coordinator.store.Rows;
 import java.sql.ResultSet;
@@ -79,10 +80,10 @@ public class RankRunRepository {
     }
 
     /** The ranks that were planned or seen on a GPU at some time in a span, newest first. */
-    public List<GpuUse> historyOf(String gpu, Instant since, Instant until, int limit) {
+    public List<GpuUse> historyOf(Viewer viewer, String gpu, Instant since, Instant until, int limit) {
         String overlaps = "j.started_at <= ? and (p.state || '' = 'running' or p.ended_at >= ? or p.updated_at >= ?)";
         return on(gpu, overlaps, until, since, since)
-                .filter(run -> run.overlaps(since, until))
+                .filter(run -> viewer.sees(run.job().user()) && run.overlaps(since, until))
                 .limit(limit)
                 .sorted(Comparator.comparing(RankRun::startedAt).reversed())
                 .map(RankRun::toGpuUse)

@@ -11,6 +11,7 @@ import io.gpuplace.coordinator.node.GpuMetric;
 import io.gpuplace.coordinator.node.NodeHealth;
 import io.gpuplace.coordinator.node.NodeInventory;
 import io.gpuplace.coordinator.node.NodeState;
+import io.gpuplace.coordinator.security.Viewer;
 import java.io.OutputStream;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -25,6 +26,7 @@ import org.jspecify.annotations.Nullable;
 final class GpuScrape {
     private static final int BYTES_PER_LINE = 300;
 
+    private final Viewer viewer;
     private final RequestMemory memory;
     private final List<NodeHealth> nodes;
     private final List<GpuLine> gpus = new ArrayList<>();
@@ -39,7 +41,8 @@ final class GpuScrape {
             NodeInventory.RankEntry entry,
             @Nullable Memory memory) {}
 
-    GpuScrape(List<NodeHealth> nodes, RequestMemory memory) {
+    GpuScrape(List<NodeHealth> nodes, Viewer viewer, RequestMemory memory) {
+        this.viewer = viewer;
         this.nodes = nodes;
         this.memory = memory;
         for (NodeHealth health : nodes) {
@@ -84,7 +87,7 @@ final class GpuScrape {
 
     private void addRank(String node, boolean simulated, NodeInventory.RankEntry rank, @Nullable Memory used) {
         // Two launches under one id would otherwise give one series twice, and Prometheus would drop the scrape.
-        if (ranksSeen.add(List.of(node, rank.jobId(), rank.rank()))) {
+        if (viewer.sees(rank.user()) && ranksSeen.add(List.of(node, rank.jobId(), rank.rank()))) {
             String labels = PrometheusWriter.nodeLabels(node, simulated)
                     + label("job_id", rank.jobId())
                     + label("rank", rank.rank());

@@ -11,6 +11,8 @@ import io.gpuplace.coordinator.job.JobRepository;
 import io.gpuplace.coordinator.job.RankRepository;
 import io.gpuplace.coordinator.job.StoredJob;
 import io.gpuplace.coordinator.node.NodeRegistry;
+import io.gpuplace.coordinator.security.NoJobDetails;
+import io.gpuplace.coordinator.security.Viewer;
 import io.gpuplace.coordinator.store.ChangeFeed;
 import io.gpuplace.coordinator.store.DatabaseException;
 import io.gpuplace.coordinator.store.DatabaseStatus;
@@ -64,6 +66,7 @@ final class MetricsController {
         this.feed = feed;
     }
 
+    @NoJobDetails
     @GetMapping("/metrics")
     ResponseEntity<String> cluster() {
         tryRefresh();
@@ -86,6 +89,7 @@ final class MetricsController {
     void gpus(
             @RequestParam(defaultValue = "0") int shard,
             @RequestParam(defaultValue = "1") int shards,
+            Viewer viewer,
             RequestMemory memory,
             HttpServletRequest request,
             HttpServletResponse response)
@@ -100,6 +104,7 @@ final class MetricsController {
                         .filter(node -> inShard.test(node.name()))
                         .map(registry::healthOf)
                         .toList(),
+                viewer,
                 memory);
         for (StoredJob job : withDatabase ? jobs.findUnwatched() : List.<StoredJob>of()) {
             Set<String> nodes = jobs.unwatchedNodes(job);

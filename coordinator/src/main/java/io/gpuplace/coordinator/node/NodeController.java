@@ -14,7 +14,9 @@ import io.gpuplace.coordinator.http.ProblemException;
 import io.gpuplace.coordinator.http.RequestMemory;
 import io.gpuplace.coordinator.http.Validate;
 import io.gpuplace.coordinator.security.Caller;
+import io.gpuplace.coordinator.security.NoJobDetails;
 import io.gpuplace.coordinator.security.Ownership;
+import io.gpuplace.coordinator.security.Viewer;
 import io.gpuplace.coordinator.store.ChangeFeed;
 import jakarta.servlet.http.HttpServletRequest;
 import java.io.IOException;
@@ -66,6 +68,7 @@ final class NodeController {
         this.bodies = bodies;
     }
 
+    @NoJobDetails
     @GetMapping
     Page<NodeSummary> list(
             @RequestParam @Nullable String status,
@@ -92,7 +95,7 @@ final class NodeController {
     }
 
     @GetMapping("/{name}")
-    Node get(@PathVariable String name, RequestMemory memory) {
+    Node get(@PathVariable String name, Viewer viewer, RequestMemory memory) {
         feed.refresh();
         NodeState node = registry.node(name);
         if (node == null) {
@@ -121,8 +124,8 @@ final class NodeController {
                 report.agentVersion(),
                 report.driverVersion(),
                 gpus,
-                report.jobs() == null ? null : liveJobs(node, report.jobs()),
-                health.findings(),
+                report.jobs() == null ? null : liveJobs(viewer, node, report.jobs()),
+                viewer.findings(health.findings()),
                 health.cordons(),
                 topology);
     }
@@ -143,13 +146,17 @@ final class NodeController {
         failureDetector.remove(name);
     }
 
-    private static List<Placement> liveJobs(NodeState node, List<Placement> reported) {
+    private static List<Placement> liveJobs(Viewer viewer, NodeState node, List<Placement> reported) {
         return reported.stream()
-                .filter(job -> !Placement.FINISHED.equals(job.state()))
+                .filter(job -> viewer.sees(job.user()) && !Placement.FINISHED.equals(job.state()))
                 .filter(job -> !NodeReports.isRefused(job, node.metadata().refused()))
                 .map(job -> node.isSilent() && NodeReports.isRunning(job)
                         ? job.toBuilder().state(Placement.LOST).build()
                         : job)
+                .map(job -> job.toBuilder()
+                        .findings(
+                                job.findings().stream().map(viewer::ownFinding).toList())
+                        .build())
                 .toList();
     }
 

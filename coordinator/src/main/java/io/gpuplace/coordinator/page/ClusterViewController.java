@@ -12,6 +12,7 @@ import io.gpuplace.coordinator.node.NodeHealth;
 import io.gpuplace.coordinator.node.NodeInventory;
 import io.gpuplace.coordinator.node.NodeRegistry;
 import io.gpuplace.coordinator.node.NodeState;
+import io.gpuplace.coordinator.security.Viewer;
 import io.gpuplace.coordinator.store.ChangeFeed;
 import java.util.Comparator;
 import java.util.List;
@@ -81,6 +82,7 @@ final class ClusterViewController {
             @RequestParam(defaultValue = "") String name,
             @RequestParam(defaultValue = "0") int from,
             @RequestParam(defaultValue = "100") int limit,
+            Viewer viewer,
             RequestMemory memory) {
         Validate.oneOf("status", status, NodeHealth.STATUSES);
         Validate.optionalName("name", name);
@@ -98,9 +100,10 @@ final class ClusterViewController {
                 .skip(from)
                 .limit(limit)
                 .flatMap(entry -> Stream.ofNullable(registry.node(entry.name())))
-                .map(node -> row(registry.healthOf(node)))
+                .map(node -> row(viewer, registry.healthOf(node)))
                 .toList();
-        return new ClusterView(snapshot.health(), snapshot.memory(), matching.size(), rows);
+        return new ClusterView(
+                ClusterHealthService.shownTo(viewer, snapshot.health()), snapshot.memory(), matching.size(), rows);
     }
 
     private synchronized Snapshot snapshot() {
@@ -122,14 +125,15 @@ final class ClusterViewController {
         return latest;
     }
 
-    private static NodeRow row(NodeHealth health) {
+    private static NodeRow row(Viewer viewer, NodeHealth health) {
         NodeState node = health.node();
         NodeSummary summary = health.summary(MAX_TILES);
         List<Finding> findings = health.findings();
         return new NodeRow(
                 summary,
-                findings.isEmpty() ? null : findings.getFirst(),
+                findings.isEmpty() ? null : viewer.finding(findings.getFirst()),
                 node.inventory().ranks().stream()
+                        .filter(rank -> viewer.sees(rank.user()))
                         .map(NodeInventory.RankEntry::jobId)
                         .distinct()
                         .limit(node.isSilent() ? 0 : MAX_JOBS)

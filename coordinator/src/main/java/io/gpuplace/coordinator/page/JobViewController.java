@@ -20,6 +20,7 @@ import io.gpuplace.coordinator.job.JobRepository;
 import io.gpuplace.coordinator.job.RankFaultFinder;
 import io.gpuplace.coordinator.job.RankRepository;
 import io.gpuplace.coordinator.job.StoredJob;
+import io.gpuplace.coordinator.security.Viewer;
 import io.gpuplace.coordinator.store.ChangeListener;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -87,7 +88,16 @@ final class JobViewController implements ChangeListener {
             int findingCount,
             List<Finding> findings,
             List<Check> checks,
-            @Nullable FirstEnd firstEnd) {}
+            @Nullable FirstEnd firstEnd) {
+        Notes shownTo(Viewer viewer) {
+            return new Notes(
+                    knownRanks,
+                    findingCount,
+                    findings.stream().map(viewer::ownFinding).toList(),
+                    checks,
+                    firstEnd);
+        }
+    }
 
     /**
      * A check, cut short.
@@ -125,17 +135,18 @@ final class JobViewController implements ChangeListener {
             @RequestParam @Nullable Long serial,
             @RequestParam(defaultValue = "0") int from,
             @RequestParam(defaultValue = "100") int limit,
+            Viewer viewer,
             RequestMemory memory) {
         PageController.validateRange(from, limit);
-        ShownStep shown = ShownStep.find(cache, allocations, id, attempt, serial);
+        ShownStep shown = ShownStep.find(viewer, cache, allocations, id, attempt, serial);
         StoredJob job = shown.step();
         long rankBytes = (long) PARSED_BYTES_PER_BYTE * job.maxRankBytes() * Math.min(limit, job.size());
         memory.reserve(rankBytes);
         List<Rank> range = ranks.range(job, from, (long) from + limit).stream()
                 .map(row -> ranks.parse(job, row))
                 .toList();
-        Page<RankFaults> first = faults.find(job, 0, MAX_FAULTY_RANKS);
-        List<RankFaults> inRange = (first.next() == null ? first : faults.find(job, from, limit))
+        Page<RankFaults> first = faults.find(viewer, job, 0, MAX_FAULTY_RANKS);
+        List<RankFaults> inRange = (first.next() == null ? first : faults.find(viewer, job, from, limit))
                 .items().stream()
                         .filter(rank -> rank.rank() >= from && rank.rank() - from < limit)
                         .toList();
@@ -145,7 +156,13 @@ final class JobViewController implements ChangeListener {
             return notes(job, checks == null ? List.of() : List.of(Json.read(checks, CheckResult[].class)));
         });
         return new JobView(
-                job.summary(), shown.allocation(), cache.newestAttempt(job), range, inRange, first, jobNotes);
+                job.summary(),
+                shown.allocation(),
+                cache.newestAttempt(viewer, job),
+                range,
+                inRange,
+                first,
+                jobNotes.shownTo(viewer));
     }
 
     private Notes notes(StoredJob job, List<CheckResult> checks) {

@@ -6,6 +6,7 @@ import io.gpuplace.coordinator.job.JobSearchRepository;
 import io.gpuplace.coordinator.node.NodeInventory;
 import io.gpuplace.coordinator.node.NodeRegistry;
 import io.gpuplace.coordinator.node.NodeState;
+import io.gpuplace.coordinator.security.Viewer;
 import io.gpuplace.coordinator.store.ChangeFeed;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -45,13 +46,14 @@ final class SearchController {
 
     /** Exact matches first. */
     @GetMapping("/api/page/search")
-    List<Match> find(@RequestParam(defaultValue = "") String text) {
+    List<Match> find(@RequestParam(defaultValue = "") String text, Viewer viewer) {
         Validate.name("text", text);
         feed.refresh();
         return Stream.of(
-                        jobIds(text).map(id -> new Match("job", id, null)),
+                        jobIds(viewer, text).map(id -> new Match("job", id, null)),
                         nodes(text).map(name -> new Match("node", name, null)),
-                        jobs.usersStartingWith(text, MAX_PER_KIND).stream().map(user -> new Match("user", user, null)),
+                        jobs.usersStartingWith(viewer, text, MAX_PER_KIND).stream()
+                                .map(user -> new Match("user", user, null)),
                         gpus(text))
                 .flatMap(matches -> matches)
                 .sorted(Comparator.comparing(match -> !match.name().equalsIgnoreCase(text)))
@@ -59,9 +61,9 @@ final class SearchController {
     }
 
     /** A scheduler's job comes before its steps. */
-    private Stream<String> jobIds(String text) {
-        Stream<String> allocation = allocations.exists(text) ? Stream.of(text) : Stream.empty();
-        return Stream.concat(allocation, jobs.idsStartingWith(text, MAX_PER_KIND).stream())
+    private Stream<String> jobIds(Viewer viewer, String text) {
+        Stream<String> allocation = allocations.exists(viewer, text) ? Stream.of(text) : Stream.empty();
+        return Stream.concat(allocation, jobs.idsStartingWith(viewer, text, MAX_PER_KIND).stream())
                 .distinct()
                 .limit(MAX_PER_KIND);
     }

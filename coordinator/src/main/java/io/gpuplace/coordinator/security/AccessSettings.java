@@ -9,8 +9,9 @@ import java.util.Objects;
  *
  * @param previous a second secret whose tokens still count, while they are being replaced
  * @param insecure whether, without a secret, it may serve other machines all the same
+ * @param privateJobs whether a token that names a user reads only that user's jobs
  */
-public record AccessSettings(Secret secret, Secret previous, boolean insecure) {
+public record AccessSettings(Secret secret, Secret previous, boolean insecure, boolean privateJobs) {
     /**
      * Reads the secrets.
      *
@@ -20,7 +21,8 @@ public record AccessSettings(Secret secret, Secret previous, boolean insecure) {
         var access = new AccessSettings(
                 new Secret(environment, "GPUPLACE_SECRET"),
                 new Secret(environment, "GPUPLACE_SECRET_PREVIOUS"),
-                insecure);
+                insecure,
+                false);
         if (access.needsTokens()) {
             check(access.secret);
         } else if (access.previous.value() != null) {
@@ -32,8 +34,29 @@ public record AccessSettings(Secret secret, Secret previous, boolean insecure) {
         return access;
     }
 
+    /** @throws IllegalArgumentException with a message for users, if there is no secret */
+    public AccessSettings withPrivateJobs() {
+        requireSecret("--private-jobs");
+        return new AccessSettings(secret, previous, insecure, true);
+    }
+
     public boolean needsTokens() {
         return secret.isSet();
+    }
+
+    /** A read token without a name is a monitor's. A job token without one is nobody's. */
+    Viewer viewerOf(Caller caller) {
+        boolean seesAll = !privateJobs
+                || caller.role().equals("admin")
+                || (caller.role().equals("read") && caller.name() == null);
+        return seesAll ? Viewer.ALL : new Viewer(caller.name() == null ? caller.onlyUser() : caller.name());
+    }
+
+    private void requireSecret(String option) {
+        if (!needsTokens()) {
+            throw new IllegalArgumentException(
+                    option + " needs tokens to tell users apart. Set GPUPLACE_SECRET or GPUPLACE_SECRET_FILE.");
+        }
     }
 
     private static void check(Secret secret) {

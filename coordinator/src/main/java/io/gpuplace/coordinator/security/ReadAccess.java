@@ -3,6 +3,7 @@ package io.gpuplace.coordinator.security;
 import jakarta.servlet.http.HttpServletRequest;
 import java.util.List;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
 import org.springframework.security.oauth2.server.resource.InvalidBearerTokenException;
 import org.springframework.stereotype.Component;
@@ -16,29 +17,34 @@ public final class ReadAccess {
     private static final Pattern LOOPBACK =
             Pattern.compile("(?i)localhost|127(\\.\\d{1,3}){3}|\\[(::1|0:0:0:0:0:0:0:1)]");
 
+    private final AccessSettings access;
     private final boolean needsTokens;
-    private final boolean anyHost;
     private final TokenVerifier verifier;
 
     ReadAccess(AccessSettings access, TokenVerifier verifier) {
+        this.access = access;
         this.needsTokens = access.needsTokens();
-        this.anyHost = access.insecure();
         this.verifier = verifier;
     }
 
-    public boolean allows(HttpServletRequest request) {
+    /** Null if the request may not read. */
+    public @Nullable Viewer viewerOf(HttpServletRequest request) {
         if (!needsTokens) {
             // A web page can point a name of its own at 127.0.0.1. The Host header gives that away.
-            return anyHost || LOOPBACK.matcher(request.getServerName()).matches();
+            return access.insecure()
+                            || LOOPBACK.matcher(request.getServerName()).matches()
+                    ? Viewer.ALL
+                    : null;
         }
         String header = request.getHeader(HttpHeaders.AUTHORIZATION);
+        if (header == null || !header.startsWith(BEARER)) {
+            return null;
+        }
         try {
-            return header != null
-                    && header.startsWith(BEARER)
-                    && ROLES.contains(
-                            verifier.callerOf(header.substring(BEARER.length())).role());
+            Caller caller = verifier.callerOf(header.substring(BEARER.length()));
+            return ROLES.contains(caller.role()) ? access.viewerOf(caller) : null;
         } catch (InvalidBearerTokenException explainedByTheAccessRules) {
-            return false;
+            return null;
         }
     }
 }

@@ -116,7 +116,7 @@ class SecurityConfiguration {
     private SecurityFilterChain withoutTokens(HttpSecurity http, ReadAccess readAccess) {
         String complaint = "without GPUPLACE_SECRET the coordinator answers only as localhost or 127.0.0.1";
         return http.anonymous(anonymous -> anonymous.principal(new Caller("admin", null)))
-                .authorizeHttpRequests(rules -> rules.requestMatchers(readAccess::allows)
+                .authorizeHttpRequests(rules -> rules.requestMatchers(request -> readAccess.viewerOf(request) != null)
                         .permitAll()
                         .anyRequest()
                         .denyAll())
