@@ -7,13 +7,20 @@
  *   minor                the number of its device file, if that is not its own
  *   mig                  its number of slices
  *   links                a character for each NVLink: s for a switch, a GPU's digit, or - for one that is down
- *   readings             none: it gives no sensor's reading; lost or hang: what they do, though the look-up works
+ *   readings             none: it gives no sensor's reading; lost, reset or hang: what they do, though the look-up works
  *   used                 MiB that are in use without a process
  *   busy, celsius        its utilisation (50) and temperature (40)
  *   throttle             the bits of its reasons to slow down
  *   ecc                  its uncorrectable errors
  *   remap                done, pending or failed
- *   lanes                of its 16
+ *   lanes, maxlanes      of its PCIe link (16)
+ *   gen, maxgen          of its PCIe link (5)
+ *   fabric               the state of its registration, as a number; with fabricstatus, fabricmask and fabricsummary
+ *   cluster, clique      the last byte of its fabric's UUID, and its clique
+ *   fabricversion        the newest version of the fabric's call that the driver has (3)
+ *   recovery             the number of its recovery action; resetflag, for a driver that has only the flag
+ *   retired, retiring    its pages retired for each of the two causes; 1 if one is pending
+ *   sram, repair, spent  1: the SRAM threshold is exceeded; a repair is pending; memory is unrepairable
  *   energy               its counter, in millijoules
  *   numa                 its number, where its memory is a NUMA node
  *   mps                  1: its processes are also listed as an MPS server's clients
@@ -22,7 +29,7 @@
 #include "standin.h"
 
 enum { SUCCESS, UNINITIALIZED, INVALID_ARGUMENT, NOT_SUPPORTED, NO_PERMISSION, NOT_FOUND = 6, INSUFFICIENT_SIZE,
-       DRIVER_NOT_LOADED = 9, TIMEOUT, GPU_IS_LOST = 15, OPERATING_SYSTEM = 17, VERSION_MISMATCH = 25 };
+       DRIVER_NOT_LOADED = 9, TIMEOUT, GPU_IS_LOST = 15, RESET_REQUIRED, OPERATING_SYSTEM = 17, VERSION_MISMATCH = 25 };
 
 typedef struct { char busIdLegacy[16]; unsigned domain, bus, device, pciDeviceId, pciSubSystemId; char busId[32]; } PciInfo;
 typedef struct { unsigned long long total, free, used; } Memory;
@@ -50,6 +57,7 @@ int nvmlInit_v2(void) { return (initialised = is_loaded()) ? SUCCESS : DRIVER_NO
 static int sensor_status(Device device) {
     while (has(GPU(device), "readings", "hang")) usleep(100000);
     if (has(GPU(device), "readings", "lost")) return GPU_IS_LOST;
+    if (has(GPU(device), "readings", "reset")) return RESET_REQUIRED;
     return SLICE(device) >= 0 || has(GPU(device), "readings", "none") ? NOT_SUPPORTED : SUCCESS;
 }
 
@@ -213,13 +221,61 @@ int nvmlDeviceGetRemappedRows(Device device, unsigned *corrected, unsigned *unco
     return sensor_status(device);
 }
 
-int nvmlDeviceGetCurrPcieLinkGeneration(Device device, unsigned *generation) { return ANSWER(device, *generation = 1); }
+int nvmlDeviceGetCurrPcieLinkGeneration(Device device, unsigned *generation) { return ANSWER(device, *generation = number(device, "gen", 5)); }
 
-int nvmlDeviceGetMaxPcieLinkGeneration(Device device, unsigned *generation) { return ANSWER(device, *generation = 5); }
+int nvmlDeviceGetMaxPcieLinkGeneration(Device device, unsigned *generation) { return ANSWER(device, *generation = number(device, "maxgen", 5)); }
 
 int nvmlDeviceGetCurrPcieLinkWidth(Device device, unsigned *lanes) { return ANSWER(device, *lanes = number(device, "lanes", 16)); }
 
-int nvmlDeviceGetMaxPcieLinkWidth(Device device, unsigned *lanes) { return ANSWER(device, *lanes = 16); }
+int nvmlDeviceGetMaxPcieLinkWidth(Device device, unsigned *lanes) { return ANSWER(device, *lanes = number(device, "maxlanes", 16)); }
+
+/* A GPU that lacks the property lacks the reading. */
+#define ANSWER_IF(device, name, assignment) (*property(GPU(device), name) ? ANSWER(device, assignment) : NOT_SUPPORTED)
+
+typedef struct { unsigned char clusterUuid[16]; int status; unsigned cliqueId; unsigned char state; } FabricInfo;
+typedef struct { unsigned version; FabricInfo first; unsigned healthMask; unsigned char healthSummary; } FabricInfoV3;
+
+int nvmlDeviceGetGpuFabricInfo(Device device, FabricInfo *info) {
+    return ANSWER_IF(device, "fabric", *info = ((FabricInfo){{[15] = number(device, "cluster", 0)}, number(device, "fabricstatus", 0),
+                                                             number(device, "clique", 0), number(device, "fabric", 0)}));
+}
+
+int nvmlDeviceGetGpuFabricInfoV(Device device, FabricInfoV3 *info) {
+    int version = info->version == (3 << 24 | 40) ? 3 : info->version == (2 << 24 | 36) ? 2 : 4;
+    if (version > (int) number(device, "fabricversion", 3)) return VERSION_MISMATCH;
+    info->healthMask = number(device, "fabricmask", 0);
+    if (version == 3) info->healthSummary = number(device, "fabricsummary", 0);
+    return nvmlDeviceGetGpuFabricInfo(device, &info->first);
+}
+
+typedef struct { unsigned id, scope; long long timestamp, latency; int type, status; unsigned long long value; } FieldValue;
+
+int nvmlDeviceGetFieldValues(Device device, int count, FieldValue *fields) {
+    for (FieldValue *field = fields; field < fields + count; field++) {
+        const char *name = field->id == 230 ? "recovery" : field->id == 226 ? "resetflag" : "no-such-field";
+        field->status = ANSWER_IF(device, name, field->value = number(device, name, 0));
+    }
+    return SUCCESS;
+}
+
+int nvmlDeviceGetRetiredPages(Device device, int cause, unsigned *count, unsigned long long *addresses) {
+    if (cause < 0 || cause > 1 || !addresses) return INVALID_ARGUMENT;
+    return ANSWER_IF(device, "retired", *count = number(device, "retired", 0));
+}
+
+int nvmlDeviceGetRetiredPagesPendingStatus(Device device, unsigned *pending) { return ANSWER_IF(device, "retiring", *pending = number(device, "retiring", 0)); }
+
+typedef struct { unsigned version; unsigned long long counts[11]; unsigned thresholdExceeded; } SramStatus;
+
+int nvmlDeviceGetSramEccErrorStatus(Device device, SramStatus *sram) {
+    return sram->version != (sizeof *sram | 1 << 24) ? VERSION_MISMATCH : ANSWER_IF(device, "sram", sram->thresholdExceeded = number(device, "sram", 0));
+}
+
+int nvmlDeviceGetRepairStatus(Device device, unsigned repair[3]) {
+    return repair[0] != (12 | 1 << 24) ? VERSION_MISMATCH : ANSWER_IF(device, "repair", repair[2] = number(device, "repair", 0));
+}
+
+int nvmlDeviceGetUnrepairableMemoryFlag_v1(Device device, unsigned *flag) { return ANSWER_IF(device, "spent", *flag = number(device, "spent", 0)); }
 
 typedef struct { _Atomic unsigned registered; long position; } EventSet;
 typedef struct { Device device; unsigned long long eventType, eventData; unsigned gpuInstanceId, computeInstanceId; } EventData;

@@ -116,6 +116,47 @@ class HeadersTest {
                 NvmlCard   HARDWARE               nvmlClocksThrottleReasonHwSlowdown
                 NvmlCard   THERMAL                nvmlClocksEventReasonSwThermalSlowdown | nvmlClocksThrottleReasonHwThermalSlowdown
                 NvmlCard   POWER_BRAKE            nvmlClocksThrottleReasonHwPowerBrakeSlowdown
+                NvmlFabric V3_BYTES               sizeof(nvmlGpuFabricInfo_v3_t)
+                NvmlFabric V3                     nvmlGpuFabricInfo_v3
+                NvmlFabric V2                     nvmlGpuFabricInfo_v2
+                NvmlFabric UUID_OFFSET            offsetof(nvmlGpuFabricInfo_v3_t, clusterUuid)
+                NvmlFabric STATUS_OFFSET          offsetof(nvmlGpuFabricInfo_v3_t, status)
+                NvmlFabric STATUS_OFFSET          offsetof(nvmlGpuFabricInfo_t, status) + 4
+                NvmlFabric CLIQUE_OFFSET          offsetof(nvmlGpuFabricInfo_v3_t, cliqueId)
+                NvmlFabric CLIQUE_OFFSET          offsetof(nvmlGpuFabricInfo_t, cliqueId) + 4
+                NvmlFabric STATE_OFFSET           offsetof(nvmlGpuFabricInfo_v3_t, state)
+                NvmlFabric STATE_OFFSET           offsetof(nvmlGpuFabricInfo_t, state) + 4
+                NvmlFabric MASK_OFFSET            offsetof(nvmlGpuFabricInfo_v3_t, healthMask)
+                NvmlFabric MASK_OFFSET            offsetof(nvmlGpuFabricInfo_v2_t, healthMask)
+                NvmlFabric SUMMARY_OFFSET         offsetof(nvmlGpuFabricInfo_v3_t, healthSummary)
+                NvmlFabric NOT_STARTED            NVML_GPU_FABRIC_STATE_NOT_STARTED
+                NvmlFabric IN_PROGRESS            NVML_GPU_FABRIC_STATE_IN_PROGRESS
+                NvmlFabric COMPLETED              NVML_GPU_FABRIC_STATE_COMPLETED
+                NvmlFabric UNHEALTHY              NVML_GPU_FABRIC_HEALTH_SUMMARY_UNHEALTHY
+                NvmlFabric LIMITED_CAPACITY       NVML_GPU_FABRIC_HEALTH_SUMMARY_LIMITED_CAPACITY
+                NvmlFabric BANDWIDTH_SHIFT        NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_DEGRADED_BW
+                NvmlFabric ROUTE_SHIFT            NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_ROUTE_UNHEALTHY
+                NvmlFabric TRUE                   NVML_GPU_FABRIC_HEALTH_MASK_DEGRADED_BW_TRUE
+                NvmlFabric TRUE                   NVML_GPU_FABRIC_HEALTH_MASK_ROUTE_UNHEALTHY_TRUE
+                NvmlFabric CORRECT                NVML_GPU_FABRIC_HEALTH_MASK_INCORRECT_CONFIGURATION_NONE
+                NvmlFabric CONFIGURATION_SHIFT    NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_INCORRECT_CONFIGURATION
+                NvmlRepair FIELD_BYTES            sizeof(nvmlFieldValue_t)
+                NvmlRepair FIELD_STATUS_OFFSET    offsetof(nvmlFieldValue_t, nvmlReturn)
+                NvmlRepair FIELD_VALUE_OFFSET     offsetof(nvmlFieldValue_t, value)
+                NvmlRepair RECOVERY_ACTION_FIELD  NVML_FI_DEV_GET_GPU_RECOVERY_ACTION
+                NvmlRepair RESET_FIELD            NVML_FI_DEV_RESET_STATUS
+                NvmlRepair DRAIN_AND_RESET_FIELD  NVML_FI_DEV_DRAIN_AND_RESET_STATUS
+                NvmlRepair NO_ACTION              NVML_GPU_RECOVERY_ACTION_NONE
+                NvmlRepair REBOOT                 NVML_GPU_RECOVERY_ACTION_NODE_REBOOT
+                NvmlRepair DRAIN_P2P              NVML_GPU_RECOVERY_ACTION_DRAIN_P2P
+                NvmlRepair DRAIN_AND_RESET        NVML_GPU_RECOVERY_ACTION_DRAIN_AND_RESET
+                NvmlRepair SINGLE_BIT_ERRORS      NVML_PAGE_RETIREMENT_CAUSE_MULTIPLE_SINGLE_BIT_ECC_ERRORS
+                NvmlRepair DOUBLE_BIT_ERROR       NVML_PAGE_RETIREMENT_CAUSE_DOUBLE_BIT_ECC_ERROR
+                NvmlRepair SRAM_BYTES             sizeof(nvmlEccSramErrorStatus_v1_t)
+                NvmlRepair SRAM_VERSION           nvmlEccSramErrorStatus_v1
+                NvmlRepair SRAM_THRESHOLD_OFFSET  offsetof(nvmlEccSramErrorStatus_v1_t, bThresholdExceeded)
+                NvmlRepair REPAIR_BYTES           sizeof(nvmlRepairStatus_v1_t)
+                NvmlRepair REPAIR_VERSION         nvmlRepairStatus_v1
                 XidWatch   XID_EVENTS             nvmlEventTypeXidCriticalError
                 XidWatch   EVENT_BYTES            sizeof(nvmlEventData_t)
                 XidWatch   TYPE_OFFSET            offsetof(nvmlEventData_t, eventType)
@@ -125,7 +166,9 @@ class HeadersTest {
                                 0,
                                 "offsetof(nvmlMemory_t, total) + offsetof(nvmlMemory_v2_t, version) + offsetof(nvmlProcessInfo_v2_t, pid)")
                         + equal(0, "offsetof(nvmlUtilization_t, gpu) + offsetof(nvmlEventData_t, device)")
-                        + equal(8, "sizeof(nvmlUtilization_t)"),
+                        + equal(8, "sizeof(nvmlUtilization_t)")
+                        + equal(0, "offsetof(nvmlFieldValue_t, fieldId)")
+                        + equal(4, "sizeof(nvmlUnrepairableMemoryStatus_v1_t)"),
                 "gcc",
                 nvidiaHeaders());
     }
@@ -156,6 +199,14 @@ class HeadersTest {
                 GPU, unsigned *, nvmlProcessInfo_v2_t * = DeviceGetComputeRunningProcesses_v2 DeviceGetComputeRunningProcesses_v3
                 GPU, unsigned *, nvmlProcessInfo_v2_t * = DeviceGetGraphicsRunningProcesses_v2 DeviceGetGraphicsRunningProcesses_v3
                 GPU, unsigned *, nvmlProcessInfo_v2_t * = DeviceGetMPSComputeRunningProcesses_v2 DeviceGetMPSComputeRunningProcesses_v3
+                GPU, nvmlGpuFabricInfo_t * = DeviceGetGpuFabricInfo
+                GPU, nvmlGpuFabricInfo_v3_t * = DeviceGetGpuFabricInfoV
+                GPU, int, nvmlFieldValue_t * = DeviceGetFieldValues
+                GPU, unsigned, unsigned *, unsigned long long * = DeviceGetRetiredPages
+                GPU, unsigned * = DeviceGetRetiredPagesPendingStatus
+                GPU, nvmlEccSramErrorStatus_v1_t * = DeviceGetSramEccErrorStatus
+                GPU, nvmlRepairStatus_v1_t * = DeviceGetRepairStatus
+                GPU, nvmlUnrepairableMemoryStatus_v1_t * = DeviceGetUnrepairableMemoryFlag_v1
                 nvmlEventSet_t * = EventSetCreate
                 nvmlEventSet_t = EventSetFree
                 GPU, unsigned long long, nvmlEventSet_t = DeviceRegisterEvents

@@ -10,6 +10,8 @@ import org.jspecify.annotations.Nullable;
  * @param health {@link Status#HEALTHY}, {@link Status#DEGRADED} or {@link Status#UNHEALTHY}; the coordinator shows the
  *     worst of this, the GPU's findings and its failed checks
  * @param throttling why the clocks are held down now, such as {@code thermal}, {@code power-brake} or {@code power-cap}
+ * @param recoveryAction what the driver asks for: {@code none}, {@code reset}, {@code drain-and-reset},
+ *     {@code drain-p2p} or {@code reboot}
  */
 public record GpuReading(
         String uuid,
@@ -27,9 +29,52 @@ public record GpuReading(
         @Nullable Ecc ecc,
         @Nullable RemappedRows remappedRows,
         @Nullable Pcie pcie,
-        @Nullable NvLinks nvlinks) {
+        @Nullable NvLinks nvlinks,
+        @Nullable NvLinkFabric nvlinkFabric,
+        @Nullable String recoveryAction,
+        @Nullable Wear wear) {
     public GpuReading {
         throttling = throttling == null ? null : List.copyOf(throttling);
+    }
+
+    /** The constructor of release 0.1.0. */
+    public GpuReading(
+            String uuid,
+            @Nullable Integer index,
+            @Nullable String pci,
+            @Nullable String model,
+            @Nullable String parent,
+            @Nullable String health,
+            @Nullable Memory memory,
+            @Nullable Integer utilizationPercent,
+            @Nullable Integer temperatureCelsius,
+            @Nullable Double powerWatts,
+            @Nullable Double powerLimitWatts,
+            @Nullable List<String> throttling,
+            @Nullable Ecc ecc,
+            @Nullable RemappedRows remappedRows,
+            @Nullable Pcie pcie,
+            @Nullable NvLinks nvlinks) {
+        this(
+                uuid,
+                index,
+                pci,
+                model,
+                parent,
+                health,
+                memory,
+                utilizationPercent,
+                temperatureCelsius,
+                powerWatts,
+                powerLimitWatts,
+                throttling,
+                ecc,
+                remappedRows,
+                pcie,
+                nvlinks,
+                null,
+                null,
+                null);
     }
 
     public GpuRef ref() {
@@ -55,6 +100,36 @@ public record GpuReading(
 
     public record NvLinks(int active, int total) {}
 
+    /**
+     * The GPU's registration with the fabric manager of its NVSwitches.
+     *
+     * @param state {@code not-started}, {@code in-progress}, {@code completed} or {@code failed}
+     * @param health {@link Status#HEALTHY}, {@link Status#DEGRADED} or {@link Status#UNHEALTHY}, as the driver has it
+     * @param problem why it failed, or is not healthy
+     * @param clusterUuid of a fabric that joins several nodes; null for one within a node
+     * @param clique GPUs with the same cluster and clique reach each other over NVLink
+     */
+    public record NvLinkFabric(
+            String state,
+            @Nullable String health,
+            @Nullable String problem,
+            @Nullable String clusterUuid,
+            @Nullable Long clique) {}
+
+    /**
+     * Damage other than remapped rows, over the card's life.
+     *
+     * @param retiredPages taken out of use, on a card that can't remap rows
+     * @param repairPending a spare memory channel or processor cluster takes over at the next reset
+     * @param unrepairable memory has failed for which there is no spare
+     */
+    public record Wear(
+            @Nullable Integer retiredPages,
+            @Nullable Boolean retirementPending,
+            @Nullable Boolean sramThresholdExceeded,
+            @Nullable Boolean repairPending,
+            @Nullable Boolean unrepairable) {}
+
     public static Builder builder(String uuid) {
         return new Builder(uuid);
     }
@@ -75,7 +150,10 @@ public record GpuReading(
                 .ecc(ecc)
                 .remappedRows(remappedRows)
                 .pcie(pcie)
-                .nvlinks(nvlinks);
+                .nvlinks(nvlinks)
+                .nvlinkFabric(nvlinkFabric)
+                .recoveryAction(recoveryAction)
+                .wear(wear);
     }
 
     /** Leaves whatever is not named unknown. */
@@ -96,6 +174,9 @@ public record GpuReading(
         private @Nullable RemappedRows remappedRows;
         private @Nullable Pcie pcie;
         private @Nullable NvLinks nvlinks;
+        private @Nullable NvLinkFabric nvlinkFabric;
+        private @Nullable String recoveryAction;
+        private @Nullable Wear wear;
 
         private Builder(String uuid) {
             this.uuid = uuid;
@@ -176,6 +257,21 @@ public record GpuReading(
             return this;
         }
 
+        public Builder nvlinkFabric(@Nullable NvLinkFabric value) {
+            nvlinkFabric = value;
+            return this;
+        }
+
+        public Builder recoveryAction(@Nullable String value) {
+            recoveryAction = value;
+            return this;
+        }
+
+        public Builder wear(@Nullable Wear value) {
+            wear = value;
+            return this;
+        }
+
         public GpuReading build() {
             return new GpuReading(
                     uuid,
@@ -193,7 +289,10 @@ public record GpuReading(
                     ecc,
                     remappedRows,
                     pcie,
-                    nvlinks);
+                    nvlinks,
+                    nvlinkFabric,
+                    recoveryAction,
+                    wear);
         }
     }
 }

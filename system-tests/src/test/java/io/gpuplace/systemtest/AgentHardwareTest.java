@@ -89,13 +89,30 @@ class AgentHardwareTest {
                  "temperatureCelsius": 61, "powerWatts": 123.5, "powerLimitWatts": 700.0, "throttling": ["power-cap"],
                  "ecc": {"corrected": 3, "uncorrected": 0},
                  "remappedRows": {"correctable": 2, "uncorrectable": 0, "pending": false, "failed": false},
-                 "pcie": {"generation": 1, "maxGeneration": 5, "width": 16, "maxWidth": 16},
+                 "pcie": {"generation": 5, "maxGeneration": 5, "width": 16, "maxWidth": 16},
                  "nvlinks": {"active": 2, "total": 2}}
                 """.formatted(uuid(0))));
         assertThat(gpus.path(1).propertyNames()).containsExactly("uuid", "index", "pci", "model", "health");
         assertThat(gpus.path(2).has("memory")).isFalse();
         assertThat(gpus).hasSize(3);
         assertThat(node.contexts()).isEmpty();
+    }
+
+    @Test
+    void everyVersionOfTheFabricsCallGivesTheClusterAndTheClique() {
+        String registered = "fabric=3 cluster=7 clique=32766 fabricversion=";
+        StandIn node = new StandIn(folder, registered + 1, registered + 2, registered + 3, "fabric=3", "fabric=0");
+
+        List<JsonNode> fabrics = once(node)
+                .path("gpus")
+                .valueStream()
+                .map(gpu -> gpu.path("nvlinkFabric"))
+                .toList();
+
+        assertThat(fabrics.subList(0, 3)).containsOnly(JsonMapper.shared().readTree("""
+                {"state": "completed", "clusterUuid": "00000000-0000-0000-0000-000000000007", "clique": 32766}"""));
+        assertThat(fabrics.get(3).propertyNames()).containsExactly("state", "clique");
+        assertThat(fabrics.get(4).isMissingNode()).isTrue();
     }
 
     @Test

@@ -12,6 +12,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -28,7 +29,11 @@ final class NvmlCard {
     private static final long THERMAL = 0x20 | 0x40;
     private static final long POWER_BRAKE = 0x80;
 
+    /** Wear comes from errors, so while the counts of those stand still it is read only this seldom. */
+    private static final int READS_PER_WEAR = 30;
+
     private final NvmlDevice device;
+    private final NvmlRepair repair;
     private final Nvml nvml;
     private final long handle;
     private final GpuDevice gpu;
@@ -40,11 +45,16 @@ final class NvmlCard {
     private final List<Integer> linkNumbers = new ArrayList<>();
     private List<GpuLink> links = List.of();
     private int activeLinks;
+    private GpuReading.@Nullable Ecc lastEcc;
+    private GpuReading.@Nullable Wear wear;
+    private @Nullable String lastAction;
+    private int reads;
 
     NvmlCard(NvmlDevice device, int index) {
         this.device = device;
         nvml = device.nvml();
         handle = device.handle();
+        repair = new NvmlRepair(nvml, handle);
         gpu = device.describe(index);
         maxGeneration = positive("nvmlDeviceGetMaxPcieLinkGeneration");
         maxWidth = positive("nvmlDeviceGetMaxPcieLinkWidth");
@@ -62,10 +72,31 @@ final class NvmlCard {
 
     /** @throws Refusal if the card has failed */
     List<GpuSample> read(boolean withEnergy) {
+        try {
+            return readAll(withEnergy);
+        } catch (Refusal failure) {
+            if (!device.needsReset()) {
+                throw failure;
+            }
+            GpuReading reading =
+                    GpuSample.readingBuilder(gpu).recoveryAction("reset").build();
+            return List.of(new GpuSample(gpu, reading, List.of(), false, links, null, null));
+        }
+    }
+
+    private List<GpuSample> readAll(boolean withEnergy) {
         Memory memory = device.memory().orElse(null);
         if (memory == null) {
             device.requireNoFault();
         }
+        boolean inMigMode = device.isInMigMode();
+        GpuReading.Ecc ecc = ecc();
+        String action = repair.recoveryAction();
+        if (reads++ % READS_PER_WEAR == 0 || !Objects.equals(ecc, lastEcc) || !Objects.equals(action, lastAction)) {
+            wear = repair.wear();
+        }
+        lastEcc = ecc;
+        lastAction = action;
         GpuReading reading = GpuSample.readingBuilder(gpu)
                 .memory(memory)
                 .utilizationPercent(device.utilization())
@@ -74,13 +105,17 @@ final class NvmlCard {
                 .powerWatts(watts("nvmlDeviceGetPowerUsage"))
                 .powerLimitWatts(watts("nvmlDeviceGetEnforcedPowerLimit"))
                 .throttling(throttling())
-                .ecc(ecc())
+                .ecc(ecc)
                 .remappedRows(remappedRows())
-                .pcie(pcie())
-                .nvlinks(nvlinks())
+                // A GPU that shares the host's memory, as GB10 does, is on no PCIe link and reports a placeholder.
+                .pcie(memory == null && !inMigMode ? null : pcie())
+                .nvlinks(nvlinks(inMigMode))
+                .nvlinkFabric(NvmlFabric.read(nvml, handle))
+                .recoveryAction(action)
+                .wear(wear)
                 .build();
         Long energy = withEnergy ? count("nvmlDeviceGetTotalEnergyConsumption", handle) : null;
-        if (!device.isInMigMode()) {
+        if (!inMigMode) {
             Optional<List<GpuProcess>> processes = device.processes();
             return List.of(new GpuSample(
                     gpu, reading, processes.orElse(List.of()), isComplete(device, processes), links, energy, null));
@@ -165,13 +200,16 @@ final class NvmlCard {
                 : new GpuReading.Pcie(generation, maxGeneration, width, maxWidth);
     }
 
-    private GpuReading.@Nullable NvLinks nvlinks() {
+    /** MIG mode turns the links off. */
+    private GpuReading.@Nullable NvLinks nvlinks(boolean inMigMode) {
         int active = (int) linkNumbers.stream().filter(device::isActive).count();
         if (active != activeLinks) {
             activeLinks = active;
             links = device.links(gpu.pci());
         }
-        return linkNumbers.isEmpty() ? null : new GpuReading.NvLinks(active, linkNumbers.size());
+        return linkNumbers.isEmpty() || (inMigMode && active == 0)
+                ? null
+                : new GpuReading.NvLinks(active, linkNumbers.size());
     }
 
     private @Nullable Integer positive(String function) {

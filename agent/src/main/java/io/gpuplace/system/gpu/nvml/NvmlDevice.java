@@ -193,6 +193,15 @@ record NvmlDevice(Nvml nvml, long handle) {
         }
     }
 
+    /** Whether its calls fail because it waits for a reset. */
+    boolean needsReset() {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment unused = arena.allocate(MEMORY_V2_BYTES, Long.BYTES);
+            return nvml.fill("nvmlDeviceGetUtilizationRates", unused, handle) == Nvml.RESET_REQUIRED
+                    || nvml.fill("nvmlDeviceGetMemoryInfo", unused, handle) == Nvml.RESET_REQUIRED;
+        }
+    }
+
     /** Those that compute on it, an MPS server's clients included. Empty if the driver doesn't list them. */
     Optional<List<GpuProcess>> processes() {
         Optional<List<GpuProcess>> computing = processes(COMPUTING);
