@@ -10,6 +10,7 @@
  *   readings             none: it gives no sensor's reading; lost, reset or hang: what they do, though the look-up works
  *   used                 MiB that are in use without a process
  *   busy, celsius        its utilisation (50) and temperature (40)
+ *   sm, tensor, dram     GPM's percentages. A GPU without sm has no GPM.
  *   throttle             the bits of its reasons to slow down
  *   ecc                  its uncorrectable errors
  *   remap                done, pending or failed
@@ -24,6 +25,7 @@
  *   energy               its counter, in millijoules
  *   numa                 its number, where its memory is a NUMA node
  *   mps                  1: its processes are also listed as an MPS server's clients
+ * A file busy/PID holds that process's utilisation; without that folder, the driver tells none.
  * Each line "GPU CODE" that is added to the file xids is an event.
  */
 #include "standin.h"
@@ -195,6 +197,51 @@ int nvmlDeviceGetNvLinkRemotePciInfo_v2(Device device, unsigned link, PciInfo *p
 #define ANSWER(device, assignment) ({ int status = sensor_status(device); if (status == SUCCESS) assignment; status; })
 
 int nvmlDeviceGetUtilizationRates(Device device, Utilization *rates) { return ANSWER(device, *rates = ((Utilization){number(device, "busy", 50), 7})); }
+
+typedef struct { unsigned long long time; union { unsigned number; double widest; } value; } Sample;
+typedef struct { unsigned pid; unsigned long long time; unsigned sm, memory, encoder, decoder; } ProcessSample;
+typedef struct { unsigned id; int status; double value; const char *names[3]; } Metric;
+typedef struct { unsigned version, count; Device *earlier, *later; Metric metrics[]; } MetricsRequest;
+
+int nvmlDeviceGetSamples(Device device, int type, unsigned long long since, int *kind, unsigned *count, Sample *samples) {
+    *kind = *count = 1;
+    return type != 1 ? NOT_SUPPORTED : ANSWER(device, *samples = ((Sample){since + 1, {number(device, "busy", 50)}}));
+}
+
+int nvmlDeviceGetProcessUtilization(Device device, ProcessSample *samples, unsigned *count, unsigned long long since) {
+    int pids[64];
+    unsigned long long bytes[64];
+    FILE *folder = open_in_folder("busy", "r");
+    if (!folder) return NOT_SUPPORTED;
+    fclose(folder);
+    int found = holders(GPU(device), pids, bytes, 64);
+    *count = 0;
+    for (int i = 0; i < found && i < 64; i++) {
+        char name[32];
+        unsigned percent;
+        snprintf(name, sizeof name, "busy/%d", pids[i]);
+        FILE *file = open_in_folder(name, "r");
+        if (file && fscanf(file, "%u", &percent) == 1) samples[(*count)++] = (ProcessSample){pids[i], since + 1, percent, 0, 0, 0};
+        if (file) fclose(file);
+    }
+    return *count ? SUCCESS : NOT_FOUND;
+}
+
+int nvmlGpmSampleAlloc(Device **sample) { return *sample = calloc(1, sizeof **sample), SUCCESS; }
+
+int nvmlGpmSampleFree(Device *sample) { return free(sample), SUCCESS; }
+
+int nvmlGpmSampleGet(Device device, Device *sample) { return *property(GPU(device), "sm") ? ANSWER(device, *sample = device) : NOT_SUPPORTED; }
+
+int nvmlGpmMetricsGet(MetricsRequest *request) {
+    if (request->version != 1 || request->earlier == request->later || *request->earlier != *request->later) return INVALID_ARGUMENT;
+    for (Metric *metric = request->metrics; metric < request->metrics + request->count; metric++) {
+        const char *name = metric->id == 1 ? "busy" : metric->id == 2 ? "sm" : metric->id == 5 ? "tensor" : metric->id == 10 ? "dram" : "other";
+        metric->value = number(*request->later, name, 50);
+        metric->status = metric->id == 1 || *property(GPU(*request->later), name) ? SUCCESS : NOT_SUPPORTED;
+    }
+    return SUCCESS;
+}
 
 int nvmlDeviceGetTemperature(Device device, int sensor, unsigned *celsius) {
     return sensor ? INVALID_ARGUMENT : ANSWER(device, *celsius = number(device, "celsius", 40));

@@ -157,6 +157,25 @@ class HeadersTest {
                 NvmlRepair SRAM_THRESHOLD_OFFSET  offsetof(nvmlEccSramErrorStatus_v1_t, bThresholdExceeded)
                 NvmlRepair REPAIR_BYTES           sizeof(nvmlRepairStatus_v1_t)
                 NvmlRepair REPAIR_VERSION         nvmlRepairStatus_v1
+                NvmlActivity METRICS_VERSION        NVML_GPM_METRICS_GET_VERSION
+                NvmlActivity METRICS_COUNT_OFFSET   offsetof(nvmlGpmMetricsGet_t, numMetrics)
+                NvmlActivity METRICS_EARLIER_OFFSET offsetof(nvmlGpmMetricsGet_t, sample1)
+                NvmlActivity METRICS_LATER_OFFSET   offsetof(nvmlGpmMetricsGet_t, sample2)
+                NvmlActivity METRICS_OFFSET         offsetof(nvmlGpmMetricsGet_t, metrics)
+                NvmlActivity MAX_METRICS            NVML_GPM_METRIC_MAX
+                NvmlActivity METRIC_BYTES           sizeof(nvmlGpmMetric_t)
+                NvmlActivity METRIC_STATUS_OFFSET   offsetof(nvmlGpmMetric_t, nvmlReturn)
+                NvmlActivity METRIC_VALUE_OFFSET    offsetof(nvmlGpmMetric_t, value)
+                NvmlActivity BUSY                   NVML_GPM_METRIC_GRAPHICS_UTIL
+                NvmlActivity SM                     NVML_GPM_METRIC_SM_UTIL
+                NvmlActivity TENSOR                 NVML_GPM_METRIC_ANY_TENSOR_UTIL
+                NvmlActivity DRAM                   NVML_GPM_METRIC_DRAM_BW_UTIL
+                NvmlActivity SAMPLE_BYTES           sizeof(nvmlSample_t)
+                NvmlActivity SAMPLE_VALUE_OFFSET    offsetof(nvmlSample_t, sampleValue)
+                NvmlActivity UTILIZATION_SAMPLES    NVML_GPU_UTILIZATION_SAMPLES
+                NvmlActivity PROCESS_BYTES          sizeof(nvmlProcessUtilizationSample_t)
+                NvmlActivity PROCESS_BUSY_OFFSET    offsetof(nvmlProcessUtilizationSample_t, smUtil)
+                NvmlActivity NOT_FOUND              NVML_ERROR_NOT_FOUND
                 XidWatch   XID_EVENTS             nvmlEventTypeXidCriticalError
                 XidWatch   EVENT_BYTES            sizeof(nvmlEventData_t)
                 XidWatch   TYPE_OFFSET            offsetof(nvmlEventData_t, eventType)
@@ -207,6 +226,12 @@ class HeadersTest {
                 GPU, nvmlEccSramErrorStatus_v1_t * = DeviceGetSramEccErrorStatus
                 GPU, nvmlRepairStatus_v1_t * = DeviceGetRepairStatus
                 GPU, nvmlUnrepairableMemoryStatus_v1_t * = DeviceGetUnrepairableMemoryFlag_v1
+                GPU, nvmlProcessUtilizationSample_t *, unsigned *, unsigned long long = DeviceGetProcessUtilization
+                GPU, nvmlSamplingType_t, unsigned long long, nvmlValueType_t *, unsigned *, nvmlSample_t * = DeviceGetSamples
+                nvmlGpmSample_t * = GpmSampleAlloc
+                nvmlGpmSample_t = GpmSampleFree
+                GPU, nvmlGpmSample_t = GpmSampleGet
+                nvmlGpmMetricsGet_t * = GpmMetricsGet
                 nvmlEventSet_t * = EventSetCreate
                 nvmlEventSet_t = EventSetFree
                 GPU, unsigned long long, nvmlEventSet_t = DeviceRegisterEvents

@@ -20,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  * @param outcome one of the constants of {@link Outcome}, or one that a later version added
  * @param signal the number of the signal that ended it
  * @param carrier true for a step that only started another launcher, such as torchrun. Lists leave such a step out.
+ * @param usage only in a node's report: when the part has finished, and now and then while it runs
  */
 public record Placement(
         @Nullable String id,
@@ -41,7 +42,8 @@ public record Placement(
         @Nullable String outcome,
         @Nullable Integer exitStatus,
         @Nullable Integer signal,
-        @Nullable Boolean carrier) {
+        @Nullable Boolean carrier,
+        @Nullable PartUsage usage) {
     public static final String PLACED = "placed";
     public static final String RUNNING = "running";
     public static final String FINISHED = "finished";
@@ -70,7 +72,7 @@ public record Placement(
             List<CheckResult> checks) {
         this(
                 id, attempt, launch, launcher, user, state, startedAt, endedAt, size, simulated, ranks, findings,
-                checks, null, null, null, null, null, null, null);
+                checks, null, null, null, null, null, null, null, null);
     }
 
     public static Builder builder(int size) {
@@ -97,7 +99,8 @@ public record Placement(
                 .outcome(outcome)
                 .exitStatus(exitStatus)
                 .signal(signal)
-                .carrier(carrier);
+                .carrier(carrier)
+                .usage(usage);
     }
 
     /** Makes a placement without naming the fields that are unknown. */
@@ -122,6 +125,7 @@ public record Placement(
         private @Nullable Integer exitStatus;
         private @Nullable Integer signal;
         private @Nullable Boolean carrier;
+        private @Nullable PartUsage usage;
 
         private Builder(int size) {
             this.size = size;
@@ -222,6 +226,11 @@ public record Placement(
             return this;
         }
 
+        public Builder usage(@Nullable PartUsage value) {
+            usage = value;
+            return this;
+        }
+
         public Placement build() {
             return new Placement(
                     id,
@@ -243,7 +252,8 @@ public record Placement(
                     outcome,
                     exitStatus,
                     signal,
-                    carrier);
+                    carrier,
+                    usage);
         }
     }
 }

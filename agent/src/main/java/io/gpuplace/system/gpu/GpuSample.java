@@ -22,14 +22,28 @@ public record GpuSample(
         boolean processesComplete,
         List<GpuLink> links,
         @Nullable Long energyMillijoules,
-        @Nullable Integer instance) {
+        @Nullable Integer instance,
+        GpuActivity activity) {
     public GpuSample {
         processes = List.copyOf(processes);
         links = List.copyOf(links);
     }
 
+    /** One that tells only of this moment. */
+    public GpuSample(
+            GpuDevice gpu,
+            GpuReading reading,
+            List<GpuProcess> processes,
+            boolean processesComplete,
+            List<GpuLink> links,
+            @Nullable Long energyMillijoules,
+            @Nullable Integer instance) {
+        this(gpu, reading, processes, processesComplete, links, energyMillijoules, instance, GpuActivity.UNKNOWN);
+    }
+
     public GpuSample withGpu(GpuDevice renumbered) {
-        return new GpuSample(renumbered, reading, processes, processesComplete, links, energyMillijoules, instance);
+        return new GpuSample(
+                renumbered, reading, processes, processesComplete, links, energyMillijoules, instance, activity);
     }
 
     /** Starts a reading with the GPU's identity filled in. */

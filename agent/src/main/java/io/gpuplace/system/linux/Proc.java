@@ -25,6 +25,7 @@ public final class Proc {
 
     private static final int FILE_LIMIT_BYTES = 4 << 20;
     private static final int MAX_ANCESTORS = 256;
+    private static final int MAX_DESCENDANTS = 256;
     private static final long KERNEL_THREAD_FLAG = 0x200000;
     private static final int MAX_COMMAND_LINE = 500;
     private static final long MILLIS_PER_TICK = 10;
@@ -111,6 +112,53 @@ public final class Proc {
     public boolean isInBackground(int pid) {
         List<String> stat = stat(pid);
         return stat.size() > 5 && !stat.get(5).equals("-1") && !stat.get(5).equals(stat.get(2));
+    }
+
+    /**
+     * The CPU time of a process and of its descendants, ended ones included. Those that a later thread of a process has
+     * started count only once they end.
+     */
+    public long treeCpuMillis(int pid) {
+        long ticks = 0;
+        List<Integer> tree = new ArrayList<>(List.of(pid));
+        for (int i = 0; i < Math.min(tree.size(), MAX_DESCENDANTS); i++) {
+            List<String> stat = stat(tree.get(i));
+            // Its own in user and kernel mode, and the same of the children that it has waited for.
+            for (int field = 11; field < 15 && stat.size() >= 15; field++) {
+                ticks += Long.parseLong(stat.get(field));
+            }
+            tree.addAll(children(tree.get(i)));
+        }
+        return ticks * MILLIS_PER_TICK;
+    }
+
+    /** Those of its first thread. */
+    private List<Integer> children(int pid) {
+        List<Integer> pids = new ArrayList<>();
+        for (String child :
+                Text.split(read(file(pid, "task/" + pid + "/children")).orElse(""), ' ')) {
+            OptionalInt number = Text.natural(child);
+            if (number.isPresent()) {
+                pids.add(number.getAsInt());
+            }
+        }
+        return pids;
+    }
+
+    /** Empty once it has ended. */
+    public Optional<ProcessUsage> usage(ProcessId process) {
+        List<String> stat = stat(process.pid());
+        Long bytes = null;
+        for (String line : Text.split(read(file(process.pid(), "io")).orElse(""), '\n')) {
+            if (line.startsWith("rchar: ") || line.startsWith("wchar: ")) {
+                bytes = Long.parseLong(line.substring("rchar: ".length())) + (bytes == null ? 0 : bytes);
+            }
+        }
+        if (stat.size() < 20 || !isAlive(process)) {
+            return Optional.empty();
+        }
+        long ticks = Long.parseLong(stat.get(11)) + Long.parseLong(stat.get(12));
+        return Optional.of(new ProcessUsage(stat.getFirst().charAt(0), ticks * MILLIS_PER_TICK, bytes));
     }
 
     public boolean isTerminal(int pid, int descriptor) {
@@ -250,9 +298,8 @@ public final class Proc {
         Set<Integer> pids = new HashSet<>();
         Lineage kthreadd = lineage(2).orElse(null);
         if (kthreadd != null && kthreadd.kernelThread()) {
-            for (String pid : Text.split(read(file(2, "task/2/children")).orElse(""), ' ')) {
-                pids.add(Text.natural(pid).orElse(2));
-            }
+            pids.add(2);
+            pids.addAll(children(2));
         }
         return pids;
     }

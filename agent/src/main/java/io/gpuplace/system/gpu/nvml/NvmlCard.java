@@ -33,6 +33,7 @@ final class NvmlCard {
     private static final int READS_PER_WEAR = 30;
 
     private final NvmlDevice device;
+    private final NvmlActivity activity;
     private final NvmlRepair repair;
     private final Nvml nvml;
     private final long handle;
@@ -55,6 +56,7 @@ final class NvmlCard {
         nvml = device.nvml();
         handle = device.handle();
         repair = new NvmlRepair(nvml, handle);
+        activity = new NvmlActivity(device);
         gpu = device.describe(index);
         maxGeneration = positive("nvmlDeviceGetMaxPcieLinkGeneration");
         maxWidth = positive("nvmlDeviceGetMaxPcieLinkWidth");
@@ -118,7 +120,14 @@ final class NvmlCard {
         if (!inMigMode) {
             Optional<List<GpuProcess>> processes = device.processes();
             return List.of(new GpuSample(
-                    gpu, reading, processes.orElse(List.of()), isComplete(device, processes), links, energy, null));
+                    gpu,
+                    reading,
+                    processes.orElse(List.of()),
+                    isComplete(device, processes),
+                    links,
+                    energy,
+                    null,
+                    activity.read(processes.orElse(List.of()), reading.powerWatts())));
         }
         List<GpuSample> samples = new ArrayList<>();
         samples.add(new GpuSample(gpu, reading, List.of(), false, links, energy, null));
