@@ -3,9 +3,9 @@
 import { get } from "./api.js";
 import { html, joined } from "./dom.js";
 import { bytes, counted, number, percent, percentUsed, time } from "./format.js";
-import { card, chip, field, jobLink, nodeLink, nothing, pager } from "./parts.js";
+import { card, chip, field, jobLink, nodeLink, nodeRows, nothing, pager } from "./parts.js";
 import { address, wholeNumber } from "./route.js";
-import { badge, sign, simulatedNotice, simulatedTag, toneOf } from "./status.js";
+import { badge, faultOf, lastFaultBadge, sign, simulatedNotice, simulatedTag, toneOf } from "./status.js";
 import { gpuTile, tileLegend } from "./tile.js";
 import { welcome } from "./welcome.js";
 
@@ -45,7 +45,12 @@ export const clusterView = {
       card(
         "Nodes",
         filters,
-        nodes.length > 0 ? html("ul.rows", nodes.map(row)) : nothing("No node matches."),
+        nodes.length > 0
+          ? nodeRows(
+              nodes.map(({ node }) => node.name),
+              nodes.map(row),
+            )
+          : nothing("No node matches."),
         html("div.foot", tileLegend(), pager(firstOf(route), PER_PAGE, matching)),
       ),
     ];
@@ -63,6 +68,7 @@ function totals({ nodes, gpus, findings, openFindings }, memory) {
   const share = (tone, size) => size > 0 && html(`span.${tone}`, { "--share": size });
   const byStatus = (counts) => WORST_FIRST.map((status) => share(toneOf(status), counts[status]));
   const used = percentUsed(memory);
+  const cordons = address("findings", null, { code: "gpu-cordoned" });
   const worst = findings.map(({ severity, code }) => html("span", sign(severity), ` ${code}`));
   return html(
     "div.totals",
@@ -70,7 +76,10 @@ function totals({ nodes, gpus, findings, openFindings }, memory) {
     total(
       "GPUs",
       number(gpus.total),
-      `${number(gpus.busy)} in use${gpus.cordoned > 0 ? `, ${number(gpus.cordoned)} cordoned` : ""}`,
+      [
+        `${number(gpus.busy)} in use`,
+        gpus.cordoned > 0 && [", ", html("a", { href: cordons }, `${number(gpus.cordoned)} cordoned`)],
+      ],
       share("note", gpus.busy),
       share("rest", gpus.total - gpus.busy),
     ),
@@ -91,28 +100,29 @@ function totals({ nodes, gpus, findings, openFindings }, memory) {
   );
 }
 
-function row({ node, worst, jobs, moreGpus }) {
+function row({ node, worst, faults, jobs, moreGpus }) {
+  const tile = (gpu) => gpuTile(gpu, faults[gpu.uuid] && faultOf([{ severity: faults[gpu.uuid] }]));
   return html(
     "li.row",
     { "data-key": node.name },
     html("div.row-name", nodeLink(node.name), simulatedTag(node.simulated)),
-    badge(node.status),
-    html("div.tiles", node.gpus.map(gpuTile), moreGpus > 0 && html("span.quiet", `and ${number(moreGpus)} more`)),
+    html("div.row-status", badge(node.status), worst && lastFaultBadge(node.status, [worst])),
+    html("div.tiles", node.gpus.map(tile), moreGpus > 0 && html("span.quiet", `and ${number(moreGpus)} more`)),
     html("div.row-note", note(node, worst, jobs)),
   );
 }
 
 function note(node, worst, jobs) {
-  if (node.status === "silent") {
-    return `Last report ${time(node.lastReportAt)}`;
-  }
+  const isSilent = node.status === "silent";
+  const others = node.findings - (isSilent ? 2 : 1);
   const links = jobs.map((id) => jobLink(id));
   for (const link of links) {
     link.tabIndex = -1;
   }
   const notes = [
     worst && html("strong", { title: worst.message }, worst.code),
-    node.findings > 1 && counted(node.findings - 1, "more finding"),
+    others > 0 && counted(others, "more finding"),
+    isSilent && `Last report ${time(node.lastReportAt)}`,
     jobs.length > 0 && [jobs.length === 1 ? "job " : "jobs ", joined(links)],
   ];
   return joined(notes.filter(Boolean), " · ");

@@ -26,13 +26,7 @@ function entries({ node, findings, xids }) {
 }
 
 /** Gives each rank its `troubles`, worst first: its hardware's faults, and the job's findings and checks that name it. */
-export function withTroubles(ranks, faults, { findings, checks }) {
-  const ofJob = [
-    ...checks.flatMap(({ result }) =>
-      result.gpus.map(({ uuid }) => ({ gpu: uuid, severity: "critical", code: `failed ${result.name}` })),
-    ),
-    ...findings.filter((finding) => !finding.clearedAt && isTrouble(finding)),
-  ];
+export function withTroubles(ranks, faults, ofJob) {
   const byRank = new Map(faults.map((each) => [each.rank, entries(each).filter(isTrouble)]));
   return ranks.map((rank) => {
     const concerns = (each) =>

@@ -1,9 +1,42 @@
-// A list of findings.
+// Lists of findings.
 
 import { html, joined } from "./dom.js";
-import { isKnown, time } from "./format.js";
-import { gpuLink, nodeLink } from "./parts.js";
-import { badge } from "./status.js";
+import { isKnown, number, time } from "./format.js";
+import { card, chip, field, gpuLink, nodeLink, nothing, pager } from "./parts.js";
+import { badge, sign } from "./status.js";
+
+const SEVERITIES = ["critical", "warning", "info"];
+
+/** One page of findings, with filters whose counts are over all of them. `paging` has `from`, `size` and `at`. */
+export function findingsCard(title, { total, matching, severities, codes, items }, route, paging, rankLink) {
+  const { severity, code, text } = route.parameters;
+  const countOf = (counts, name) => number(counts.find((each) => each.name === name)?.count ?? 0);
+  const steps = () => pager(paging.from, paging.size, matching, paging);
+  const hasFilters = total > 1 || Boolean(severity ?? code ?? text);
+  return card(
+    title,
+    hasFilters &&
+      html(
+        "div.filters",
+        chip(route, "severity", null, "all"),
+        SEVERITIES.map((each) => chip(route, "severity", each, sign(each), `${countOf(severities, each)} ${each}`)),
+        field(route, "text", "Node, GPU or text"),
+        steps(),
+      ),
+    (codes.length > 1 || Boolean(code)) &&
+      html(
+        "div.filters.codes",
+        chip(route, "code", null, "any code"),
+        [...new Set([...codes.map(({ name }) => name), code].filter(Boolean))].map((each) =>
+          chip(route, "code", each, `${countOf(codes, each)} ${each}`),
+        ),
+      ),
+    items.length > 0
+      ? findingList(items, rankLink)
+      : nothing(total > 0 ? `None of the ${number(total)} matches.` : "None is open."),
+    html("div.foot", steps()),
+  );
+}
 
 /** `rankLink` makes a link of a rank's number, where the job is known. `keepsSeverity` shows a cleared one as it was. */
 export function findingList(findings, rankLink = (rank) => `rank ${rank}`, { keepsSeverity = false } = {}) {

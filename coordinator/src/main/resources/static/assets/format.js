@@ -42,14 +42,19 @@ export function memoryText(memory) {
   return bytes(memory?.usedBytes) + (isKnown(memory?.totalBytes) ? ` of ${bytes(memory.totalBytes)}` : "");
 }
 
+/** Such as 2026-03-01T10:00:00, in the reader's zone. */
+export function localTime(instant) {
+  const date = new Date(instant);
+  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
+}
+
 /** In the reader's zone, and without the date if that is today's. */
 export function time(instant) {
   if (!isKnown(instant)) {
     return UNKNOWN;
   }
-  const local = (date) => new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString();
-  const [day, clock] = local(new Date(instant)).split(/[T.]/);
-  return local(new Date()).startsWith(day) ? clock : `${day} ${clock}`;
+  const [day, clock] = localTime(instant).split("T");
+  return localTime(Date.now()).startsWith(day) ? clock : `${day} ${clock}`;
 }
 
 /** How long a job ran, or has run so far. */

@@ -4,13 +4,17 @@ import { get } from "./api.js";
 import { cordonButtons } from "./cordon.js";
 import { html } from "./dom.js";
 import { findingList } from "./findings.js";
-import { bytes, isKnown, measure, number, shortUuid, time } from "./format.js";
+import { bytes, isKnown, localTime, measure, number, shortUuid, time } from "./format.js";
 import { endOf, runTime } from "./life.js";
 import { staleNotice } from "./node-view.js";
-import { card, facts, gpuLink, heading, jobLink, meter, nodeLink, nothing, table, userLink } from "./parts.js";
-import { badge, simulatedNotice, simulatedTag } from "./status.js";
+import { card, facts, field, gpuLink, heading, jobLink, meter, nodeLink, nothing, table, userLink } from "./parts.js";
+import { here } from "./route.js";
+import { badge, lastFaultBadge, simulatedNotice, simulatedTag } from "./status.js";
 
-const HISTORY = 50;
+const PER_PAGE = 50;
+
+/** The time that each list of the history is ordered by. */
+const TIMES = { ranks: "startedAt", findings: "raisedAt", xids: "at" };
 
 const USE_COLUMNS = {
   Job: ({ jobId, attempt, rank, simulated }) => [jobLink(jobId, { attempt, rank }), simulatedTag(simulated)],
@@ -30,17 +34,43 @@ const XID_COLUMNS = {
   Blames: (xid) => (xid.hardware ? "the GPU" : "the program"),
 };
 
+/** Cuts all three lists at one time, `older`, which is where the next page begins. */
+function firstPage(history) {
+  const timeOf = (list, item) => Date.parse(item[TIMES[list]]);
+  const lists = Object.keys(TIMES);
+  const overflows = lists.filter((list) => history[list].length > PER_PAGE);
+  if (overflows.length === 0) {
+    return history;
+  }
+  const firstLeftOut = Math.max(...overflows.map((list) => timeOf(list, history[list].at(-1))));
+  const after = (cut) => lists.map((list) => [list, history[list].filter((item) => timeOf(list, item) > cut)]);
+  // More than a page can have one time, and the next page must still be an older one.
+  const cut = after(firstLeftOut).some(([, items]) => items.length > 0) ? firstLeftOut : firstLeftOut - 1;
+  return { ...Object.fromEntries(after(cut)), older: new Date(cut).toISOString() };
+}
+
 export const gpuView = {
   title: (route) => shortUuid(route.subject),
   async load(route, signal) {
     // The address may hold only the start of the UUID.
     const gpu = await get(`v1/gpus/${encodeURIComponent(route.subject)}`, {}, signal);
-    return { gpu, history: await get(`v1/gpus/${encodeURIComponent(gpu.uuid)}/history`, { limit: HISTORY }, signal) };
+    const range = { until: route.parameters.until, limit: PER_PAGE + 1 };
+    const history = await get(`v1/gpus/${encodeURIComponent(gpu.uuid)}/history`, range, signal);
+    return { gpu, history: firstPage(history) };
   },
   concerns: ({ subject }, _route, { gpu }) =>
     [gpu.uuid, gpu.node, ...gpu.ranks.map((use) => use.jobId)].includes(subject),
-  render({ gpu, history }, _route, caller) {
+  render({ gpu, history }, route, caller) {
     const { cordon } = gpu;
+    const { until } = route.parameters;
+    const steps = () =>
+      (until || history.older) &&
+      html(
+        "nav.pager",
+        { "aria-label": "Pages" },
+        html("a.chip", { href: until && here({ until: null }) }, "Newest"),
+        html("a.chip", { href: history.older && here({ until: history.older }) }, "Older"),
+      );
     const current = gpu.ranksUnknown ? (gpu.lastSeenRanks ?? []) : gpu.ranks;
     const isCurrent = (use) =>
       current.some((now) => ["jobId", "attempt", "rank"].every((key) => now[key] === use[key]));
@@ -51,6 +81,7 @@ export const gpuView = {
         gpu.reading?.parent ? "MIG slice" : "GPU",
         isKnown(gpu.reading?.index) ? `${gpu.reading.index} of ${gpu.node}` : shortUuid(gpu.uuid),
         gpu.health && badge(gpu.health),
+        lastFaultBadge(gpu.health, gpu.findings),
         cordonButtons(caller, gpu.uuid, cordon, gpu.findings),
       ),
       simulatedNotice(gpu.simulated, "This GPU is"),
@@ -71,14 +102,30 @@ export const gpuView = {
           : current.length === 0 && nothing("No rank runs on it."),
         current.length > 0 && table(current, USE_COLUMNS),
       ),
-      others.length > 0 && card("Other ranks, planned or seen", null, table(others, USE_COLUMNS)),
-      history.xids.length > 0 && card("Xids", null, table(history.xids, XID_COLUMNS)),
-      cleared.length > 0 && card("Cleared findings", null, findingList(cleared)),
-      history.truncated &&
-        nothing(`These are the newest ${HISTORY} of each. ‘gpuplace gpu UUID --since 30d’ lists more.`),
+      card(
+        until ? `History up to ${time(until)}` : "History",
+        html(
+          "div.filters",
+          field(route, "until", "Up to this time", {
+            class: "jump",
+            type: "datetime-local",
+            value: until && localTime(until),
+          }),
+          steps(),
+        ),
+        history.xids.length > 0 && section("Xids", table(history.xids, XID_COLUMNS)),
+        cleared.length > 0 && section("Cleared findings", findingList(cleared)),
+        section(
+          "Ranks, planned or seen",
+          others.length > 0 ? table(others, USE_COLUMNS) : nothing("No other is recorded."),
+        ),
+        html("div.foot", steps()),
+      ),
     ];
   },
 };
+
+const section = (title, content) => html("div.section", { "data-key": title }, html("h3", title), content);
 
 function identity({ uuid, node, reading, lastReportAt }) {
   return facts({

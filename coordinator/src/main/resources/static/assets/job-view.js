@@ -4,7 +4,7 @@ import { get } from "./api.js";
 import { checkList } from "./checks.js";
 import { html, joined } from "./dom.js";
 import { faultsCard, withTroubles } from "./faults.js";
-import { findingList } from "./findings.js";
+import { findingsCard } from "./findings.js";
 import { isKnown, number, time } from "./format.js";
 import { endOf, estimateLegend, exitOf, jobBadge, runTime } from "./life.js";
 import { memoryChart } from "./memory-chart.js";
@@ -16,34 +16,55 @@ import { badge, simulatedNotice } from "./status.js";
 import { allocationCards, sizeOf } from "./steps.js";
 
 const PER_PAGE = 128;
-const FINDINGS_UNFOLDED = 5;
+const FINDINGS_PER_PAGE = 10;
 
 function firstOf({ parameters }) {
   const rank = wholeNumber(parameters.rank);
   return isKnown(rank) ? rank - (rank % PER_PAGE) : (wholeNumber(parameters.from) ?? 0);
 }
 
+const firstFindingOf = ({ parameters }) => wholeNumber(parameters.findingsFrom) ?? 0;
+
 export const jobView = {
   title: (route) => `Job ${route.subject}`,
   load(route, signal) {
     const attempt = wholeNumber(route.parameters.attempt);
-    const { serial } = route.parameters;
-    return get("page/job", { id: route.subject, attempt, serial, from: firstOf(route), limit: PER_PAGE }, signal);
+    const { serial, severity, code, text } = route.parameters;
+    const range = { from: firstOf(route), limit: PER_PAGE };
+    const findings = { severity, code, text, findingsFrom: firstFindingOf(route) };
+    return get("page/job", { id: route.subject, attempt, serial, ...range, ...findings }, signal);
+  },
+  /** Without these, a requeue would turn a copied address into that of another attempt. */
+  pin({ job, allocation }, { subject, parameters }) {
+    const isAllocation = !parameters.attempt && [allocation?.id, allocation?.displayId].includes(subject);
+    return isAllocation ? { serial: allocation.serial } : { attempt: job.attempt };
   },
   concerns: ({ kind, subject }, _route, { job, allocation }) =>
     kind === "job" && (subject === job.id || subject.split(".")[0] === allocation?.id),
-  render({ job, allocation, attempts, ranks: known, faults, firstFaults, notes }, route) {
-    const ranks = withTroubles(known, faults, notes);
+  render({ job, allocation, attempts, newerSerial, ranks: known, faults, firstFaults, notes }, route) {
+    const ranks = withTroubles(known, faults, notes.troubles);
     const chosen = wholeNumber(route.parameters.rank);
     const rankLink = (rank) => html("a", { href: here({ rank, from: null }) }, `rank ${rank}`);
+    const ranksPager = () =>
+      pager(firstOf(route), PER_PAGE, job.size, { first: 0, at: (from) => ({ from, rank: null }) });
     const steps = html(
       "div.filters",
-      job.size > PER_PAGE && field(route, "rank", "Go to rank", { type: "number", min: 0, max: job.size - 1 }),
-      pager(firstOf(route), PER_PAGE, job.size, 0),
+      job.size > PER_PAGE &&
+        field(route, "rank", "Go to rank", { class: "jump", type: "number", min: 0, max: job.size - 1 }),
+      ranksPager(),
     );
+    const findingsPaging = {
+      from: firstFindingOf(route),
+      size: FINDINGS_PER_PAGE,
+      at: (findingsFrom) => ({ findingsFrom }),
+    };
+    const scope =
+      job.size > PER_PAGE && ranks.length > 0 ? `ranks ${number(ranks[0].rank)}–${number(ranks.at(-1).rank)}` : null;
     return [
       heading("Job", allocation?.displayId ?? job.id, jobBadge(allocation ?? job)),
       simulatedNotice(job.simulated, "This job's GPUs are"),
+      newerAttempt(job, allocation, attempts, newerSerial),
+      notes.stalled && stalled(notes.stalled, rankLink),
       allocation
         ? [
             allocationCards(allocation, job),
@@ -56,20 +77,16 @@ export const jobView = {
         faults.find(({ rank }) => rank === chosen),
         rankLink,
       ),
-      notes.findingCount > 0 && findings(notes, rankLink),
+      notes.findings.total > 0 && findingsCard("Findings", notes.findings, route, findingsPaging, rankLink),
       notes.checks.length > 0 && card("Checks", null, checkList(notes.checks, rankLink)),
       card("Ranks on GPUs", steps, ranks.length > 0 ? rankMap(ranks) : nothing("No node has told of these ranks.")),
       ranks.length > 0 && [
-        card("Memory by rank", null, memoryChart(ranks)),
+        card("Memory by rank", scope && html("span.quiet", `Of ${scope}`), memoryChart(ranks)),
         card(
           "Ranks",
-          planSummary(ranks),
+          planSummary(ranks, scope),
           rankTable(ranks, chosen),
-          html(
-            "div.foot",
-            estimateLegend([job, allocation ?? job, ...ranks]),
-            pager(firstOf(route), PER_PAGE, job.size, 0),
-          ),
+          html("div.foot", estimateLegend([job, allocation ?? job, ...ranks]), ranksPager()),
         ),
       ],
     ];
@@ -110,12 +127,20 @@ function firstEnd({ rank, certain, leadMillis }, rankLink) {
   );
 }
 
-function findings({ findings: first, findingCount }, rankLink) {
-  const folded = first.slice(FINDINGS_UNFOLDED);
-  return card(
-    "Findings",
-    findingCount > first.length && html("span.quiet", `The worst ${first.length} of ${number(findingCount)}`),
-    findingList(first.slice(0, FINDINGS_UNFOLDED), rankLink),
-    folded.length > 0 && html("details", html("summary", `${folded.length} more`), findingList(folded, rankLink)),
+function newerAttempt(job, allocation, attempts, newerSerial) {
+  const link = isKnown(newerSerial)
+    ? jobLink(allocation.displayId, { serial: newerSerial }, "Go to the newest")
+    : job.attempt < attempts && jobLink(job.id, { attempt: attempts }, "Go to the newest");
+  return (
+    link && html("p.notice.newer", badge("requeued", "earlier attempt"), "This id has been used again since.", link)
+  );
+}
+
+function stalled({ message, raisedAt, rank }, rankLink) {
+  return html(
+    "section.card.alarm.bad",
+    { role: "alert", "data-key": "stalled" },
+    html("h2", "This job has stalled", raisedAt && html("span.quiet", ` · noticed at ${time(raisedAt)}`)),
+    html("p", message, isKnown(rank) && [" Go to ", rankLink(rank), "."]),
   );
 }

@@ -29,11 +29,26 @@ const COLUMNS = {
   Duration: runTime,
 };
 
+/** The coordinator's lists want a name in its own case, which the search knows. */
+async function spelling(kind, text, signal) {
+  const matches = text ? await get("page/search", { text }, signal) : [];
+  return matches.find((match) => match.kind === kind && match.name.toLowerCase() === text.toLowerCase())?.name ?? text;
+}
+
 export const jobsView = {
   isStill: true,
   title: ({ parameters }) => (parameters.user ? `Jobs of ${parameters.user}` : "Jobs"),
-  load({ parameters: { state, user, node, id, cursor } }, signal) {
-    return get("v1/allocations", { state, user, node, id, cursor, limit: PER_PAGE }, signal);
+  async load({ parameters: { state, user, node, id, cursor } }, signal) {
+    const list = (names) => get("v1/allocations", { state, ...names, cursor, limit: PER_PAGE }, signal);
+    const asTyped = await list({ user, node, id });
+    if (asTyped.items.length > 0 || !(user ?? node ?? id)) {
+      return asTyped;
+    }
+    return list({
+      user: await spelling("user", user, signal),
+      node: await spelling("node", node, signal),
+      id: await spelling("job", id, signal),
+    });
   },
   concerns: (event) => event.kind === "job",
   render({ items, next }, route) {

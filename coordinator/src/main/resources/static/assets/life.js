@@ -5,6 +5,8 @@ import { badge } from "./status.js";
 
 const ESTIMATE = "An estimate: nobody saw the end.";
 
+const FAULT_DELAY_MS = 10_000;
+
 const marked = (text, isEstimate) => (isEstimate ? html("abbr", { title: ESTIMATE }, `~${text}`) : text);
 
 export const endOf = ({ endedAt, endEstimated }) => marked(time(endedAt), endEstimated);
@@ -12,6 +14,14 @@ export const runTime = (job) => marked(duration(job), job.endEstimated);
 
 /** The title of a mark can't be read on a phone. */
 export const estimateLegend = (items) => items.some((item) => item.endEstimated) && html("span.quiet", `~ ${ESTIMATE}`);
+
+/** The time at which to open a GPU's history for these ranks, if all have ended. A fault is found a little after it kills. */
+export function historyTime(ranks) {
+  const ends = ranks.map(({ endedAt }) => Date.parse(endedAt));
+  return ends.length > 0 && !ends.includes(Number.NaN)
+    ? new Date(Math.max(...ends) + FAULT_DELAY_MS).toISOString()
+    : null;
+}
 
 /** The signal or the failing status that something ended with, if any. */
 export function exitOf({ exitStatus, signal }) {

@@ -1,10 +1,11 @@
 // Starts the page: finds out who is asking, and shows the view that the address names.
 
 import { get } from "./api.js";
+import { showConnection, watchCoordinator } from "./connection.js";
 import { setUpCordons } from "./cordon.js";
 import { followEvents } from "./events.js";
+import { setUpFilters } from "./filters.js";
 import { setUpKeys } from "./keys.js";
-import { here } from "./route.js";
 import { closeView, nudgeView, openView, showFailure } from "./screen.js";
 import { setUpSearch } from "./search.js";
 import { askForToken } from "./sign-in.js";
@@ -13,7 +14,6 @@ import { forgetToken, token } from "./token.js";
 
 const RETRY_MS = 3000;
 
-const connection = document.getElementById("connection");
 const signOut = document.getElementById("sign-out");
 let session = new AbortController();
 let caller = null;
@@ -36,6 +36,7 @@ async function begin() {
   signOut.title = `Signed in as ${caller.name ?? "a token without a name"}, with the role ${caller.role}`;
   show();
   followEvents({ onOpen, onEvent: nudgeView, onLoss }, session.signal);
+  watchCoordinator(nudgeView, session.signal);
 }
 
 function end(refusal) {
@@ -43,7 +44,7 @@ function end(refusal) {
   session.abort();
   closeView();
   forgetToken();
-  showConnection("");
+  showConnection({ stream: "" });
   signOut.hidden = true;
   document.body.classList.add("signed-out");
   askForToken(refusal, begin);
@@ -56,33 +57,20 @@ function show() {
 }
 
 function onOpen() {
-  showConnection("Live");
+  showConnection({ stream: "Live" });
   nudgeView();
 }
 
 function onLoss() {
-  showConnection("Reconnecting");
+  showConnection({ stream: "Reconnecting" });
   nudgeView();
-}
-
-function showConnection(state) {
-  connection.textContent = state;
-  connection.className = state.toLowerCase();
-}
-
-/** A view's own forms only change its address. */
-function followForm(event) {
-  if (event.target.matches(".address-form")) {
-    event.preventDefault();
-    location.hash = here({ from: null, cursor: null, ...Object.fromEntries(new FormData(event.target)) });
-  }
 }
 
 setUpTheme();
 setUpKeys();
 setUpSearch();
+setUpFilters();
 setUpCordons(show);
 signOut.addEventListener("click", () => end(null));
 window.addEventListener("hashchange", show);
-document.addEventListener("submit", followForm);
 begin();

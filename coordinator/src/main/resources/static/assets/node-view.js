@@ -11,7 +11,7 @@ import { card, facts, gpuLink, heading, jobLink, meter, nothing, table, userLink
 import { gpusInUse } from "./plan.js";
 import { gpuLinks } from "./rank-table.js";
 import { address } from "./route.js";
-import { badge, simulatedNotice } from "./status.js";
+import { badge, lastFaultBadge, simulatedNotice } from "./status.js";
 
 const MOST_RANKS = 512;
 
@@ -48,7 +48,7 @@ export const nodeView = {
       node.status === "silent" ? "What runs here is unknown. Its last report had no job." : "No job runs here.";
     const noRanks = node.jobs ? idle : "Its agent could not tell which jobs run here.";
     return [
-      heading("Node", node.name, badge(node.status), summary(node)),
+      heading("Node", node.name, badge(node.status), lastFaultBadge(node.status, node.findings), summary(node)),
       simulatedNotice(node.simulated, "This node is"),
       node.status === "silent" && staleNotice(node.lastReportAt),
       node.findings.length > 0 && card("Findings", null, findingList(node.findings)),
@@ -101,10 +101,10 @@ function labelledRanks(jobs) {
 }
 
 function gpuTable(gpus, findings, caller) {
-  const findingsOf = (gpu) => findings.filter((finding) => finding.gpu === gpu.uuid);
+  const findingsOf = (gpu) => findings.filter((finding) => finding.gpu && [gpu.uuid, gpu.parent].includes(finding.gpu));
   const columns = {
     GPU: (gpu) => gpuLink(gpu.uuid, gpuName(gpu)),
-    Health: (gpu) => [badge(gpu.health), gpu.cordon && badge("cordoned")],
+    Health: (gpu) => [badge(gpu.health), lastFaultBadge(gpu.health, findingsOf(gpu)), gpu.cordon && badge("cordoned")],
     Model: (gpu) => gpu.model,
     UUID: (gpu) => html("code", { title: gpu.uuid }, shortUuid(gpu.uuid)),
     Memory: (gpu) => meter(gpu.memory),

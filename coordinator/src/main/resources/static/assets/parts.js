@@ -2,7 +2,9 @@
 
 import { html } from "./dom.js";
 import { isKnown, memoryText, number, percentUsed, shortUuid, UNKNOWN } from "./format.js";
-import { address, here } from "./route.js";
+import { address, FIRST_PAGE, here } from "./route.js";
+
+const MAX_UNWRAPPED = 20;
 
 export const nodeLink = (name) => (name ? html("a", { href: address("node", name) }, name) : UNKNOWN);
 
@@ -10,7 +12,10 @@ export const userLink = (user) => (user ? html("a", { href: address("jobs", null
 
 export const jobLink = (id, parameters, text = id) => html("a", { href: address("job", id, parameters) }, text);
 
-export const gpuLink = (uuid, text = shortUuid(uuid)) => html("a", { href: address("gpu", uuid), title: uuid }, text);
+/** With `until`, it leads to the GPU's history as of that time. */
+export function gpuLink(uuid, text = shortUuid(uuid), until = null) {
+  return html("a", { href: address("gpu", uuid, { until }), title: uuid }, text);
+}
 
 export function heading(kind, name, ...extras) {
   return html("div.heading", html("h1", html("span.quiet", `${kind} `), html("bdi", name)), extras);
@@ -36,10 +41,24 @@ export function table(items, columns, rowOf = () => ({})) {
     html(
       "tr",
       rowOf(item),
-      cells.map((cell) => html("td", cell(item) ?? UNKNOWN)),
+      cells.map((cell) => tableCell(cell(item))),
     ),
   );
   return html("div.scroller", html("table", html("thead", html("tr", headings)), html("tbody", rows)));
+}
+
+/** A long name wraps. Cut short, it could look like its neighbours; on one line, it would push columns off the edge. */
+function tableCell(content) {
+  const cell = html("td", content ?? UNKNOWN);
+  if (cell.textContent.length > MAX_UNWRAPPED && !cell.querySelector(".badge, .meter, button")) {
+    cell.className = "long";
+  }
+  return cell;
+}
+
+/** A list with a row for each of these nodes, whose first column is as wide as their names need. */
+export function nodeRows(names, rows) {
+  return html("ul.rows", { "--name-width": `${Math.max(...names.map((name) => name.length))}ch` }, rows);
 }
 
 export const nothing = (text) => html("p.nothing", text);
@@ -52,21 +71,20 @@ export function meter(memory) {
 /** A link that sets one parameter of the view. */
 export function chip(route, parameter, value, ...label) {
   const isCurrent = (route.parameters[parameter] ?? null) === value;
-  const href = here({ [parameter]: value, from: null, cursor: null });
+  const href = here({ [parameter]: value, ...FIRST_PAGE });
   return html("a.chip", { href, "aria-current": isCurrent && "true" }, label);
 }
 
-/** A field that sets one parameter of the view when Enter is pressed. */
+/** A field that sets one parameter of the view when Enter is pressed. Unless it has another class, leaving it does too. */
 export function field(route, parameter, label, attributes) {
   const value = route.parameters[parameter] ?? "";
   const common = { name: parameter, value, placeholder: label, "aria-label": label, autocomplete: "off" };
-  return html("form.address-form", html("input", { ...common, maxlength: 200, ...attributes }));
+  return html("form.address-form", html("input", { ...common, class: "filter", maxlength: 200, ...attributes }));
 }
 
-/** Steps through `total` things; `first` is the number that the first of them goes by. */
-export function pager(from, size, total, first = 1) {
-  const step = (label, target, isPossible) =>
-    html("a.chip", { href: isPossible && here({ from: target || null, rank: null }) }, label);
+/** Steps through `total` things. `first` is the number that the first of them goes by, and `at` the parameters of a step. */
+export function pager(from, size, total, { first = 1, at = (target) => ({ from: target }) } = {}) {
+  const step = (label, target, isPossible) => html("a.chip", { href: isPossible && here(at(target || null)) }, label);
   const last = Math.max(0, Math.ceil(total / size) - 1) * size;
   const stretch = `${number(from + first)}–${number(Math.min(total, from + size) - 1 + first)}`;
   return (

@@ -2,7 +2,8 @@
 
 import { html } from "./dom.js";
 import { gpuName, isKnown, memoryText, percent, percentUsed } from "./format.js";
-import { nodeLink } from "./parts.js";
+import { historyTime } from "./life.js";
+import { nodeLink, nodeRows } from "./parts.js";
 import { desertedGpus, gpusInUse, strayGpus } from "./plan.js";
 import { address } from "./route.js";
 import { signOf, toneOf } from "./status.js";
@@ -22,7 +23,10 @@ export function rankMap(ranks) {
       ),
     ),
   );
-  return html("ul.rows", rows);
+  return nodeRows(
+    ranks.map(({ node }) => node),
+    rows,
+  );
 }
 
 /** Each GPU with the ranks that are on it, and those that should have been. */
@@ -81,7 +85,7 @@ function tile({ gpu, ranks, absent, hasStray }) {
     "a.tile.seat",
     {
       class: toneOf(trouble ?? (live.length === 0 || isLost ? "ended" : "info")),
-      href: address("gpu", gpu.uuid),
+      href: address("gpu", gpu.uuid, { until: historyTime(ranks) }),
       title: label,
       "aria-label": label,
       tabindex: -1,

@@ -2,14 +2,14 @@
 
 import { html, joined } from "./dom.js";
 import { bytes, gpuName, listed, number, UNKNOWN } from "./format.js";
-import { endOf, rankBadge } from "./life.js";
+import { endOf, historyTime, rankBadge } from "./life.js";
 import { gpuLink, nodeLink, table } from "./parts.js";
 import { seenGpus, verdict } from "./plan.js";
 import { here } from "./route.js";
 import { badge } from "./status.js";
 
-export const gpuLinks = (gpus) =>
-  gpus.length > 0 ? joined(gpus.map((gpu) => gpuLink(gpu.uuid, gpuName(gpu)))) : UNKNOWN;
+export const gpuLinks = (gpus, until) =>
+  gpus.length > 0 ? joined(gpus.map((gpu) => gpuLink(gpu.uuid, gpuName(gpu), until))) : UNKNOWN;
 
 /** The fields of a rank that nobody planned are what was seen. */
 const isPlanned = (rank) => rank.planned !== false;
@@ -23,8 +23,8 @@ function cpus({ cpus: planned, seen }) {
 const COLUMNS = {
   Rank: ({ rank }) => html("a", { href: here({ rank, from: null }) }, rank),
   Node: (rank) => [nodeLink(rank.node), rank.seen?.pod && html("div.quiet", rank.seen.pod)],
-  "Planned GPU": (rank) => gpuLinks(isPlanned(rank) ? rank.gpus : []),
-  "Seen GPU": (rank) => gpuLinks(isPlanned(rank) ? seenGpus(rank) : rank.gpus),
+  "Planned GPU": (rank) => gpuLinks(isPlanned(rank) ? rank.gpus : [], historyTime([rank])),
+  "Seen GPU": (rank) => gpuLinks(isPlanned(rank) ? seenGpus(rank) : rank.gpus, historyTime([rank])),
   State: rankBadge,
   Ended: endOf,
   Verdict: (rank) =>
@@ -44,10 +44,12 @@ export function rankTable(ranks, chosen) {
   }));
 }
 
-export function planSummary(ranks) {
+/** `scope` names the ranks that were counted, if they are not all of the job's. */
+export function planSummary(ranks, scope) {
   const outcomes = Map.groupBy(ranks.map(verdict), ([, words]) => words);
   return html(
     "div.filters",
+    scope && html("span.quiet", `Of ${scope}:`),
     [...outcomes].map(([words, all]) => badge(all[0][0], `${number(all.length)} ${words}`)),
   );
 }

@@ -1,5 +1,7 @@
 // Addresses such as #/job/4711.0?rank=37. All that a view shows follows from its address, so any of them can be shared.
 
+export const FIRST_PAGE = { from: null, cursor: null, findingsFrom: null };
+
 export function query(parameters = {}) {
   const given = Object.entries(parameters).filter(([, value]) => (value ?? "") !== "");
   return given.length > 0 ? `?${new URLSearchParams(given)}` : "";
@@ -10,18 +12,20 @@ export function address(view, subject, parameters) {
   return `#/${path}${query(parameters)}`;
 }
 
-export function currentRoute() {
-  const [, view, subject, parameters] = location.hash.match(/^#?\/?([^/?]*)\/?([^?]*)\??(.*)$/s);
+export function routeOf(hash) {
+  const [, view, subject, parameters] = hash.match(/^#?\/?([^/?]*)\/?([^?]*)\??(.*)$/s);
+  const given = [...new URLSearchParams(parameters)].map(([name, value]) => [name, value.trim()]);
   return {
     view: view || "cluster",
     subject: decoded(subject),
-    parameters: Object.fromEntries(new URLSearchParams(parameters)),
+    parameters: Object.fromEntries(given.filter(([, value]) => value !== "")),
   };
 }
 
+export const currentRoute = () => routeOf(location.hash);
+
 /** The current address with these parameters changed; null removes one. */
-export function here(changes) {
-  const { view, subject, parameters } = currentRoute();
+export function here(changes, { view, subject, parameters } = currentRoute()) {
   return address(view, subject, { ...parameters, ...changes });
 }
 

@@ -1,23 +1,28 @@
 // Shows one view at a time, and keeps it fresh.
 //
 // A view has `title(route)`, `load(route, signal)`, `render(data, route, caller)` and `concerns(event, route, data)`.
-// One without readings, which change without an event, has `isStill`.
+// One without readings, which change without an event, has `isStill`. One whose address could come to mean
+// something else has `pin(data, route)`, which gives the parameters that prevent it.
 
 import { Refusal } from "./api.js";
 import { clusterView } from "./cluster-view.js";
+import { OVERDUE_MS, showConnection } from "./connection.js";
 import { html } from "./dom.js";
+import { resetFields } from "./filters.js";
 import { findingsView } from "./findings-view.js";
-import { sentence, time } from "./format.js";
+import { sentence } from "./format.js";
 import { gpuView } from "./gpu-view.js";
 import { jobView } from "./job-view.js";
 import { jobsView } from "./jobs-view.js";
 import { nodeView } from "./node-view.js";
 import { patch } from "./patch.js";
+import { leavePlace, returnToPlace, showChosen } from "./place.js";
 import { Refresher } from "./refresher.js";
-import { currentRoute } from "./route.js";
+import { currentRoute, here } from "./route.js";
 
 const READINGS_MS = 5000;
 const STILL_MS = 60_000;
+const MAX_KEPT = 20;
 
 const VIEWS = new Map([
   ["cluster", clusterView],
@@ -34,12 +39,15 @@ const unknownView = {
 };
 
 const main = document.querySelector("main");
-const outage = document.getElementById("outage");
+
+/** The last answer for each of the latest addresses, to show during an outage. */
+const kept = new Map();
 let open = null;
 let shown = null;
 
 export function openView(caller, onSignedOut) {
   open?.leaving.abort();
+  leavePlace();
   const route = currentRoute();
   const view = VIEWS.get(route.view) ?? unknownView;
   const visit = { route, view, caller, onSignedOut, leaving: new AbortController(), refresher: new Refresher() };
@@ -56,7 +64,8 @@ export function closeView() {
   open?.leaving.abort();
   open = null;
   shown = null;
-  outage.hidden = true;
+  kept.clear();
+  showConnection({ viewFailure: null, loadedAt: null });
   main.ariaBusy = null;
 }
 
@@ -72,39 +81,67 @@ export function showFailure(failure) {
 }
 
 async function refresh(visit) {
-  const { view, route, leaving } = visit;
+  const { view, leaving } = visit;
+  const overdue = setTimeout(() => fail(visit, new Refusal(0, "the coordinator does not answer")), OVERDUE_MS);
   try {
-    const data = await view.load(route, leaving.signal);
+    const data = await view.load(visit.route, leaving.signal);
     leaving.signal.throwIfAborted();
-    show(visit, view.render(data, route, visit.caller));
-    Object.assign(visit, { data, loadedAt: new Date() });
+    const answer = { data, loadedAt: new Date() };
+    keep(answer);
+    if (view.pin) {
+      history.replaceState(history.state, "", here(view.pin(data, visit.route)));
+      visit.route = currentRoute();
+      keep(answer);
+    }
+    showAnswer(visit, answer);
+    showConnection({ viewFailure: null });
     return view.isStill ? STILL_MS : READINGS_MS;
   } catch (failure) {
-    if (!leaving.signal.aborted) {
-      fail(visit, failure);
-    }
+    fail(visit, failure);
     return READINGS_MS;
+  } finally {
+    clearTimeout(overdue);
+  }
+}
+
+function keep(answer) {
+  kept.delete(here());
+  kept.set(here(), answer);
+  if (kept.size > MAX_KEPT) {
+    kept.delete(kept.keys().next().value);
   }
 }
 
 function fail(visit, failure) {
+  if (visit.leaving.signal.aborted) {
+    return;
+  }
   if (!(failure instanceof Refusal)) {
     reportError(failure);
   }
   if (failure.status === 401) {
     visit.onSignedOut(failure);
-  } else if (visit.data && failure.status !== 404) {
-    outage.textContent = `${sentence(failure.message)} This is how things stood at ${time(visit.loadedAt)}.`;
-    outage.hidden = false;
+  } else if (failure.isOutage && (shown?.data || kept.has(here()))) {
+    if (!visit.data && kept.has(here())) {
+      showAnswer(visit, kept.get(here()));
+    }
+    main.ariaBusy = null;
+    showConnection({ viewFailure: failure.message, isOtherView: shown !== visit });
   } else {
     visit.data = null;
     show(visit, explanation(failure));
+    showConnection({ viewFailure: failure.isOutage ? failure.message : null, loadedAt: null });
   }
+}
+
+function showAnswer(visit, { data, loadedAt }) {
+  show(visit, visit.view.render(data, visit.route, visit.caller));
+  visit.data = data;
+  showConnection({ loadedAt, isOtherView: false });
 }
 
 function show(visit, content) {
   const { view, subject } = visit.route;
-  outage.hidden = true;
   main.ariaBusy = null;
   const steppedFrom = main.querySelector(".card:has(.foot :focus)");
   if (shown?.route.view === view && shown.route.subject === subject) {
@@ -116,10 +153,15 @@ function show(visit, content) {
       main.focus({ preventScroll: true });
     }
   }
-  if (JSON.stringify(shown?.route) !== JSON.stringify(visit.route)) {
-    // After a step to another stretch from the foot of a list, reading goes on at its head.
-    steppedFrom?.scrollIntoView();
-    main.querySelector(".chosen")?.scrollIntoView({ block: "center" });
+  if (shown !== visit) {
+    resetFields();
+    if (!returnToPlace()) {
+      // After a step to another stretch from the foot of a list, reading goes on at its head.
+      steppedFrom?.scrollIntoView();
+      if (shown?.route.subject !== subject || shown.route.parameters.rank !== visit.route.parameters.rank) {
+        showChosen();
+      }
+    }
   }
   shown = visit;
 }

@@ -2,6 +2,8 @@
 
 import { html } from "./dom.js";
 
+const MAX_UNWRAPPED = 16;
+
 const LOOKS = new Map([
   ["healthy", ["good", "✓"]],
   ["degraded", ["warn", "▲"]],
@@ -37,7 +39,21 @@ export const signOf = (state) => lookOf(state)[1];
 
 export const sign = (state) => html(`span.sign.${toneOf(state)}`, { "aria-hidden": "true" }, signOf(state));
 
-export const badge = (state, text = state) => html(`span.badge.${toneOf(state)}`, sign(state), text);
+export function badge(state, text = state) {
+  return html(`span.badge.${toneOf(state)}`, { class: text.length > MAX_UNWRAPPED && "long" }, sign(state), text);
+}
+
+/** The health that findings amount to, other than that their node is silent. Null if they are harmless. */
+export function faultOf(findings) {
+  const faults = findings.filter(({ code, severity }) => code !== "node-silent" && severity !== "info");
+  return faults.some(({ severity }) => severity === "critical") ? "unhealthy" : faults.length > 0 ? "degraded" : null;
+}
+
+/** Silence hides no fault that was known before it. */
+export function lastFaultBadge(health, findings) {
+  const fault = health === "silent" && faultOf(findings);
+  return fault && badge(fault, `was ${fault}`);
+}
 
 export const simulatedTag = (isSimulated) => isSimulated && html("span.simulated", "simulated");
 

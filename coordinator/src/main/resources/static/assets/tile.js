@@ -5,19 +5,29 @@ import { counted, gpuName, measure, memoryText, percent, percentUsed } from "./f
 import { address } from "./route.js";
 import { signOf, toneOf } from "./status.js";
 
-export function gpuTile(gpu) {
+/** `fault` is the health that the GPU of a silent node had before. */
+export function gpuTile(gpu, fault) {
   const used = percentUsed(gpu.memory);
-  const signs = (gpu.health === "healthy" ? "" : signOf(gpu.health)) + (gpu.cordoned ? signOf("cordoned") : "");
+  const signs = [gpu.health !== "healthy" && gpu.health, fault, gpu.cordoned && "cordoned"]
+    .filter(Boolean)
+    .map(signOf)
+    .join("");
   const description = [
     gpuName(gpu),
     gpu.model,
     gpu.health,
+    fault && `was ${fault}`,
     gpu.cordoned && "cordoned",
     `memory ${memoryText(gpu.memory)}`,
     `utilisation ${measure(gpu.utilizationPercent, "%")}`,
     gpu.health !== "silent" && counted(gpu.ranks, "rank"),
   ];
-  const traits = [toneOf(gpu.health), gpu.cordoned && "cordoned", gpu.ranks > 0 && "busy", gpu.parent && "slice"];
+  const traits = [
+    toneOf(fault ?? gpu.health),
+    gpu.cordoned && "cordoned",
+    gpu.ranks > 0 && "busy",
+    gpu.parent && "slice",
+  ];
   const label = description.filter(Boolean).join(", ");
   return html(
     "a.tile",

@@ -39,7 +39,7 @@ class PageControllerTest extends ServiceTest {
         assertThat(http.get("/api/page/caller").text()).isEqualTo("{\"role\":\"admin\"}");
 
         assertThat(matches("n1")).containsExactly("node n1", "job n1.0", "node n10");
-        assertThat(matches("an")).containsExactly("user ann");
+        assertThat(matches("aN")).containsExactly("user ann");
         assertThat(matches("N10-")).containsExactly("gpu n10-0", "gpu n10-1");
         assertThat(matches("gone")).containsExactly("gpu gone-0");
         assertThat(matches("%25")).isEmpty();
@@ -68,9 +68,16 @@ class PageControllerTest extends ServiceTest {
         JsonNode sheet = http.get("/api/page/job?id=big&from=298").json();
         assertThat(sheet.get("ranks").valueStream().map(rank -> rank.get("rank").asInt()))
                 .containsExactly(298, 299);
-        assertThat(sheet.at("/notes/findingCount").asInt()).isEqualTo(300);
-        assertThat(sheet.at("/notes/findings").size()).isEqualTo(100);
-        assertThat(sheet.at("/notes/findings/0/rank").asInt()).isEqualTo(250);
+        assertThat(sheet.at("/notes/findings/total").asInt()).isEqualTo(300);
+        assertThat(sheet.at("/notes/findings/items").size()).isEqualTo(10);
+        assertThat(sheet.at("/notes/findings/items/0/rank").asInt()).isEqualTo(250);
+        assertThat(http.get("/api/page/job?id=big&severity=info&findingsFrom=297")
+                        .json()
+                        .at("/notes/findings/items")
+                        .valueStream()
+                        .map(finding -> finding.get("rank").asInt()))
+                .containsExactly(298, 299);
+        assertThat(http.get("/api/page/job?id=big&findingsFrom=-1").refusal()).isEqualTo("400 from");
 
         put(job("big", 300, Placement.RUNNING)
                 .checks(List.of(new CheckResult("memory", false, null, verdicts, Map.of("rows", verdicts)))));
@@ -100,7 +107,8 @@ class PageControllerTest extends ServiceTest {
         JsonNode view = http.get("/api/page/job?id=13_1").json();
         assertThat(view.at("/job/id").asString()).isEqualTo("14.12");
         assertThat(view.at("/allocation/steps").size()).isEqualTo(13);
-        assertThat(matches("14")).startsWith("job 14");
+        assertThat(matches("1")).containsExactly("job 13_1", "job 14");
+        assertThat(matches("14.1")).containsExactly("job 14.1", "job 14.10", "job 14.11", "job 14.12");
         assertThat(matches("13_1")).containsExactly("job 13_1");
 
         put(job("14.0", 1, Placement.RUNNING, rank(0, "n1", 0))

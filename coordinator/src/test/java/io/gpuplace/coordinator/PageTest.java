@@ -212,7 +212,7 @@ class PageTest {
     @Test
     void theKeyboardSearchesMovesAndCordons() {
         signIn(ADMIN, "");
-        assertThat(search("4718", "Job 4718")).isEqualTo("#/job/4718");
+        assertThat(search("4718", "Job 4718")).startsWith("#/job/4718?serial=");
         assertThat(search("u1002", "Jobs of u1002")).isEqualTo("#/jobs?user=u1002");
         assertThat(browser.texts("tbody td:first-child a")).containsExactly("4721");
         assertThat(search(uuid(2, 3).substring(4, 12), "GPU 3 of n2")).isEqualTo("#/gpu/" + uuid(2, 3));

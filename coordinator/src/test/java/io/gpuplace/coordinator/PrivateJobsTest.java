@@ -160,6 +160,7 @@ class PrivateJobsTest {
                 "/api/v1/gpus/n1-1/history",
                 "/api/v1/jobs/10.0/faults",
                 "/api/page/cluster",
+                "/api/page/findings",
                 "/api/page/search?text=7",
                 "/metrics/gpus")) {
             assertThat(http.get(path, ADMIN).text()).as(path).contains(HIDDEN);
@@ -178,7 +179,7 @@ class PrivateJobsTest {
         assertThat(http.get("/api/v1/jobs/10.0", ANN).as(Placement.class).findings())
                 .extracting(Finding::message)
                 .contains("GPU 0 is shared by rank 0, rank 0 of another job. No other is free.");
-        assertThat(http.get("/api/page/search?text=1", ANN).text()).contains("10.0");
+        assertThat(http.get("/api/page/search?text=1", ANN).text()).contains("\"10\"");
         assertThat(http.get("/metrics/gpus", ANN).text()).contains("job_id=\"10.0\"");
         assertThat(http.get("/api/v1/nodes/n1", ANN).as(Node.class).jobs())
                 .extracting(Placement::id)

@@ -79,11 +79,6 @@ public final class AllocationService implements ChangeListener {
         return found == null || !viewer.sees(found.user()) ? null : outline(viewer, found);
     }
 
-    public boolean exists(Viewer viewer, String id) {
-        StoredAllocation found = allocations.findCurrent(id, null, viewer.onlyUser());
-        return found != null && found.isNamed(id);
-    }
-
     @Override
     public void reset() {
         sizes.invalidateAll();

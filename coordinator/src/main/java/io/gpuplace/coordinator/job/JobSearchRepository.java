@@ -5,6 +5,7 @@ import io.gpuplace.api.Placement;
 import io.gpuplace.coordinator.security.Viewer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.stereotype.Repository;
 
@@ -20,16 +21,17 @@ public class JobSearchRepository {
     }
 
     public List<String> idsStartingWith(Viewer viewer, String prefix, int limit) {
-        if (viewer.onlyUser() == null) {
-            return startingWith("jobs", "id", prefix, limit);
-        }
-        // No index has one user's ids in order, so only their latest jobs are searched.
-        return jdbc.sql("""
-                        select distinct id from (select id from jobs where owner = ? order by pk desc limit ?) latest
-                        where substr(id, 1, ?) = ? order by id limit ?""")
-                .params(viewer.onlyUser(), MAX_OWN_SEARCHED, prefix.codePointCount(0, prefix.length()), prefix, limit)
-                .query((row, _) -> row.getString(1))
-                .list();
+        return visibleStartingWith(viewer, "jobs", "id", prefix, limit);
+    }
+
+    /** Both the schedulers' own ids and those that they show, such as 13_1. */
+    public List<String> allocationsStartingWith(Viewer viewer, String prefix, int limit) {
+        return Stream.of("id", "display_id")
+                .flatMap(column -> visibleStartingWith(viewer, "allocations", column, prefix, limit).stream())
+                .distinct()
+                .sorted()
+                .limit(limit)
+                .toList();
     }
 
     public List<String> usersStartingWith(Viewer viewer, String prefix, int limit) {
@@ -76,6 +78,19 @@ public class JobSearchRepository {
         return jdbc.sql(query + " order by " + key + " desc limit ?")
                 .params(arguments)
                 .query((row, _) -> JobRepository.readJob(row))
+                .list();
+    }
+
+    private List<String> visibleStartingWith(Viewer viewer, String table, String column, String prefix, int limit) {
+        if (viewer.onlyUser() == null) {
+            return startingWith(table, column, prefix, limit);
+        }
+        // No index has one user's ids in order, so only their latest jobs are searched.
+        return jdbc.sql("""
+                        select distinct name from (select %s as name from %s where owner = ? order by pk desc limit ?) latest
+                        where substr(name, 1, ?) = ? order by name limit ?""".formatted(column, table))
+                .params(viewer.onlyUser(), MAX_OWN_SEARCHED, prefix.codePointCount(0, prefix.length()), prefix, limit)
+                .query((row, _) -> row.getString(1))
                 .list();
     }
 

@@ -5,6 +5,7 @@ import io.gpuplace.api.Health;
 import io.gpuplace.api.Memory;
 import io.gpuplace.api.NodeSummary;
 import io.gpuplace.api.Status;
+import io.gpuplace.coordinator.finding.Findings;
 import io.gpuplace.coordinator.health.ClusterHealthService;
 import io.gpuplace.coordinator.http.RequestMemory;
 import io.gpuplace.coordinator.http.Validate;
@@ -15,8 +16,10 @@ import io.gpuplace.coordinator.node.NodeState;
 import io.gpuplace.coordinator.security.Viewer;
 import io.gpuplace.coordinator.store.ChangeFeed;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -59,11 +62,13 @@ final class ClusterViewController {
     /**
      * A node's line on the page.
      *
-     * @param worst its worst open finding
+     * @param worst its worst open finding, other than that it is silent
+     * @param faults if it is silent, the severity of each GPU's worst finding, by the GPU's UUID
      * @param jobs the ids of some that run on it
      * @param moreGpus how many tiles were left out
      */
-    record NodeRow(NodeSummary node, @Nullable Finding worst, List<String> jobs, int moreGpus) {}
+    record NodeRow(
+            NodeSummary node, @Nullable Finding worst, Map<String, String> faults, List<String> jobs, int moreGpus) {}
 
     private record Snapshot(Health health, @Nullable Memory memory, List<Entry> order, long expiresAt) {}
 
@@ -128,10 +133,19 @@ final class ClusterViewController {
     private static NodeRow row(Viewer viewer, NodeHealth health) {
         NodeState node = health.node();
         NodeSummary summary = health.summary(MAX_TILES);
-        List<Finding> findings = health.findings();
+        Map<String, String> faults = new HashMap<>();
+        if (node.isSilent()) {
+            node.inventory().gpus().stream()
+                    .limit(MAX_TILES)
+                    .forEach(gpu -> health.findingsOf(gpu).stream()
+                            .findFirst()
+                            .ifPresent(finding -> faults.put(gpu.uuid(), finding.severity())));
+        }
+        Finding worst = worst(health);
         return new NodeRow(
                 summary,
-                findings.isEmpty() ? null : viewer.finding(findings.getFirst()),
+                worst == null ? null : viewer.finding(worst),
+                faults,
                 node.inventory().ranks().stream()
                         .filter(rank -> viewer.sees(rank.user()))
                         .map(NodeInventory.RankEntry::jobId)
@@ -141,14 +155,23 @@ final class ClusterViewController {
                 node.inventory().gpus().size() - summary.gpus().size());
     }
 
+    private static @Nullable Finding worst(NodeHealth health) {
+        return health.findings().stream()
+                .filter(finding -> !finding.code().equals("node-silent"))
+                .findFirst()
+                .orElse(null);
+    }
+
     private static Entry entry(NodeHealth health) {
         NodeState node = health.node();
         String status = health.status();
         // A cordon comes with a finding, and most nodes have none.
         boolean cordoned = !health.findings().isEmpty()
                 && node.inventory().gpus().stream().anyMatch(gpu -> health.cordonOf(gpu) != null);
+        Finding worst = node.isSilent() ? worst(health) : null;
+        boolean comesFirst = cordoned || (worst != null && Findings.weight(worst) > 0);
         return new Entry(
-                node.name(), status, 2 * WORST_FIRST.indexOf(status) + (cordoned ? 0 : 1), sortKey(node.name()));
+                node.name(), status, 2 * WORST_FIRST.indexOf(status) + (comesFirst ? 0 : 1), sortKey(node.name()));
     }
 
     /** Puts n2 before n10. */

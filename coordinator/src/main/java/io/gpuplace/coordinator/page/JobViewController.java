@@ -4,15 +4,12 @@ import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import io.gpuplace.api.Allocation;
 import io.gpuplace.api.CheckResult;
-import io.gpuplace.api.Finding;
 import io.gpuplace.api.JobSummary;
 import io.gpuplace.api.Json;
 import io.gpuplace.api.Page;
 import io.gpuplace.api.Rank;
 import io.gpuplace.api.RankFaults;
-import io.gpuplace.api.internal.FirstEnd;
 import io.gpuplace.coordinator.finding.FindingRepository;
-import io.gpuplace.coordinator.finding.Findings;
 import io.gpuplace.coordinator.http.RequestMemory;
 import io.gpuplace.coordinator.job.AllocationService;
 import io.gpuplace.coordinator.job.JobCache;
@@ -23,11 +20,7 @@ import io.gpuplace.coordinator.job.StoredJob;
 import io.gpuplace.coordinator.security.Viewer;
 import io.gpuplace.coordinator.store.ChangeListener;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.Comparator;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RequestParam;
@@ -36,14 +29,10 @@ import org.springframework.web.bind.annotation.RestController;
 /** A job for the page: a range of its ranks, and as much of its findings and checks as a person would read. */
 @RestController
 final class JobViewController implements ChangeListener {
-    private static final int MAX_FINDINGS = 100;
-    private static final int MAX_ROWS = 64;
+    private static final int FINDINGS_PER_PAGE = 10;
     private static final int MAX_FAULTY_RANKS = 32;
-
     private static final int PARSED_BYTES_PER_BYTE = 8;
-    private static final Comparator<Finding> OPEN_AND_WORST_FIRST = Comparator.comparing(
-                    (Finding finding) -> finding.clearedAt() != null)
-            .thenComparing(Findings.WORST_FIRST);
+    private static final int BYTES_PER_FINDING = 1000;
 
     private final JobCache cache;
     private final JobRepository jobs;
@@ -52,10 +41,10 @@ final class JobViewController implements ChangeListener {
     private final RankFaultFinder faults;
     private final AllocationService allocations;
 
-    /** By the job's revision. A large job may have a finding for every rank, and is read by every open page. */
-    private final Cache<Long, Notes> notes = Caffeine.newBuilder()
+    /** A large job may have a finding for every rank, and is read by every open page. */
+    private final Cache<NotesKey, JobNotes> notes = Caffeine.newBuilder()
             .maximumWeight(Runtime.getRuntime().maxMemory() / 64)
-            .weigher((Long revision, Notes value) -> PARSED_BYTES_PER_BYTE * Json.bytes(value).length)
+            .weigher((NotesKey key, JobNotes value) -> PARSED_BYTES_PER_BYTE * Json.bytes(value).length)
             .expireAfterAccess(Duration.ofMinutes(1))
             .executor(Runnable::run)
             .build();
@@ -65,6 +54,7 @@ final class JobViewController implements ChangeListener {
      *
      * @param allocation the scheduler's job that it is a step of, without its GPUs
      * @param attempts the newest attempt's number
+     * @param newerSerial that of the allocation which has this one's id now, if that is another
      * @param ranks the known ones of the range
      * @param faults those of the range
      * @param firstFaults those of the whole job's first few ranks that had any
@@ -73,39 +63,13 @@ final class JobViewController implements ChangeListener {
             JobSummary job,
             @Nullable Allocation allocation,
             int attempts,
+            @Nullable Long newerSerial,
             List<Rank> ranks,
             List<RankFaults> faults,
             Page<RankFaults> firstFaults,
-            Notes notes) {}
+            JobNotes notes) {}
 
-    /**
-     * The job's findings and checks, which do not depend on the range.
-     *
-     * @param findings the first few, with the open and the worst first
-     */
-    record Notes(
-            long knownRanks,
-            int findingCount,
-            List<Finding> findings,
-            List<Check> checks,
-            @Nullable FirstEnd firstEnd) {
-        Notes shownTo(Viewer viewer) {
-            return new Notes(
-                    knownRanks,
-                    findingCount,
-                    findings.stream().map(viewer::ownFinding).toList(),
-                    checks,
-                    firstEnd);
-        }
-    }
-
-    /**
-     * A check, cut short.
-     *
-     * @param result with only the first verdicts that failed, and the first rows of each table
-     * @param judged how many GPUs have a verdict
-     */
-    record Check(CheckResult result, int judged, int failed, boolean truncated) {}
+    private record NotesKey(long revision, Viewer viewer, int from, int limit, FindingFilter filter) {}
 
     JobViewController(
             JobCache cache,
@@ -135,9 +99,14 @@ final class JobViewController implements ChangeListener {
             @RequestParam @Nullable Long serial,
             @RequestParam(defaultValue = "0") int from,
             @RequestParam(defaultValue = "100") int limit,
+            @RequestParam @Nullable String severity,
+            @RequestParam @Nullable String code,
+            @RequestParam @Nullable String text,
+            @RequestParam(defaultValue = "0") int findingsFrom,
             Viewer viewer,
             RequestMemory memory) {
         PageController.validateRange(from, limit);
+        var filter = new FindingFilter(severity, code, text, findingsFrom, FINDINGS_PER_PAGE);
         ShownStep shown = ShownStep.find(viewer, cache, allocations, id, attempt, serial);
         StoredJob job = shown.step();
         long rankBytes = (long) PARSED_BYTES_PER_BYTE * job.maxRankBytes() * Math.min(limit, job.size());
@@ -150,58 +119,38 @@ final class JobViewController implements ChangeListener {
                 .items().stream()
                         .filter(rank -> rank.rank() >= from && rank.rank() - from < limit)
                         .toList();
-        Notes jobNotes = notes.get(job.revision(), _ -> {
+        JobNotes jobNotes = notes.get(new NotesKey(job.revision(), viewer, from, limit, filter), _ -> {
             byte[] checks = jobs.checks(job);
-            memory.reserve(rankBytes + (checks == null ? 0 : (long) PARSED_BYTES_PER_BYTE * checks.length));
-            return notes(job, checks == null ? List.of() : List.of(Json.read(checks, CheckResult[].class)));
+            memory.reserve(rankBytes
+                    + 2L * BYTES_PER_FINDING * Math.min(findingsFrom, job.size())
+                    + (checks == null ? 0 : (long) PARSED_BYTES_PER_BYTE * checks.length));
+            return JobNotes.of(
+                    viewer,
+                    jobs.countKnownRanks(job),
+                    findings.ofJob(job.pk()),
+                    filter,
+                    checks == null ? List.of() : List.of(Json.read(checks, CheckResult[].class)),
+                    range,
+                    ranks.firstEnd(job));
         });
         return new JobView(
                 job.summary(),
                 shown.allocation(),
                 cache.newestAttempt(viewer, job),
+                newerSerial(viewer, shown.allocation()),
                 range,
                 inRange,
                 first,
-                jobNotes.shownTo(viewer));
+                jobNotes);
     }
 
-    private Notes notes(StoredJob job, List<CheckResult> checks) {
-        List<Finding> worst = new ArrayList<>();
-        int count = 0;
-        for (FindingRepository.StoredFinding stored : findings.ofJob(job.pk())) {
-            worst.add(stored.finding());
-            if (++count % MAX_FINDINGS == 0) {
-                keepWorst(worst);
-            }
+    private @Nullable Long newerSerial(Viewer viewer, @Nullable Allocation shown) {
+        if (shown == null || shown.summary().endedAt() == null) {
+            return null;
         }
-        keepWorst(worst);
-        return new Notes(
-                jobs.countKnownRanks(job),
-                count,
-                worst,
-                checks.stream().map(JobViewController::truncate).toList(),
-                ranks.firstEnd(job));
-    }
-
-    private static void keepWorst(List<Finding> findings) {
-        findings.sort(OPEN_AND_WORST_FIRST);
-        findings.subList(Math.min(MAX_FINDINGS, findings.size()), findings.size())
-                .clear();
-    }
-
-    private static Check truncate(CheckResult check) {
-        List<CheckResult.Verdict> failed =
-                check.gpus().stream().filter(verdict -> !verdict.passed()).toList();
-        Map<String, Object> figures = new LinkedHashMap<>(check.figures());
-        figures.replaceAll((name, figure) -> figure instanceof List<?> rows ? firstRows(rows) : figure);
-        return new Check(
-                new CheckResult(check.name(), check.passed(), check.message(), firstRows(failed), figures),
-                check.gpus().size(),
-                failed.size(),
-                failed.size() > MAX_ROWS || !figures.equals(check.figures()));
-    }
-
-    private static <T> List<T> firstRows(List<T> rows) {
-        return rows.stream().limit(MAX_ROWS).toList();
+        Allocation current = allocations.findOutline(viewer, shown.summary().id(), null);
+        return current == null || current.summary().serial() <= shown.summary().serial()
+                ? null
+                : current.summary().serial();
     }
 }

@@ -1,7 +1,6 @@
 package io.gpuplace.coordinator.page;
 
 import io.gpuplace.coordinator.http.Validate;
-import io.gpuplace.coordinator.job.AllocationService;
 import io.gpuplace.coordinator.job.JobSearchRepository;
 import io.gpuplace.coordinator.node.NodeInventory;
 import io.gpuplace.coordinator.node.NodeRegistry;
@@ -32,16 +31,18 @@ final class SearchController {
     private final NodeRegistry registry;
     private final ChangeFeed feed;
     private final JobSearchRepository jobs;
-    private final AllocationService allocations;
 
     /** @param node where a GPU is */
     record Match(String kind, String name, @Nullable String node) {}
 
-    SearchController(NodeRegistry registry, ChangeFeed feed, JobSearchRepository jobs, AllocationService allocations) {
+    private interface Index {
+        List<String> startingWith(Viewer viewer, String prefix, int limit);
+    }
+
+    SearchController(NodeRegistry registry, ChangeFeed feed, JobSearchRepository jobs) {
         this.registry = registry;
         this.feed = feed;
         this.jobs = jobs;
-        this.allocations = allocations;
     }
 
     /** Exact matches first. */
@@ -52,7 +53,7 @@ final class SearchController {
         return Stream.of(
                         jobIds(viewer, text).map(id -> new Match("job", id, null)),
                         nodes(text).map(name -> new Match("node", name, null)),
-                        jobs.usersStartingWith(viewer, text, MAX_PER_KIND).stream()
+                        inAnyCase(viewer, text, jobs::usersStartingWith).stream()
                                 .map(user -> new Match("user", user, null)),
                         gpus(text))
                 .flatMap(matches -> matches)
@@ -60,12 +61,16 @@ final class SearchController {
                 .toList();
     }
 
-    /** A scheduler's job comes before its steps. */
+    /** An allocation stands for its steps, as it does on the command line. */
     private Stream<String> jobIds(Viewer viewer, String text) {
-        Stream<String> allocation = allocations.exists(viewer, text) ? Stream.of(text) : Stream.empty();
-        return Stream.concat(allocation, jobs.idsStartingWith(viewer, text, MAX_PER_KIND).stream())
-                .distinct()
-                .limit(MAX_PER_KIND);
+        List<String> allocations = inAnyCase(viewer, text, jobs::allocationsStartingWith);
+        Stream<String> steps = inAnyCase(viewer, text, jobs::idsStartingWith).stream()
+                .filter(step -> allocations.stream().noneMatch(id -> step.startsWith(id + ".")));
+        return Stream.concat(allocations.stream(), steps).distinct().limit(MAX_PER_KIND);
+    }
+
+    private static List<String> inAnyCase(Viewer viewer, String text, Index index) {
+        return AnyCase.startingWith(text, MAX_PER_KIND, (prefix, limit) -> index.startingWith(viewer, prefix, limit));
     }
 
     private Stream<String> nodes(String text) {
