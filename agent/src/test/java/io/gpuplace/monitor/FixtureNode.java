@@ -72,7 +72,7 @@ public final class FixtureNode implements AutoCloseable {
 
     final List<String> slurmQuestions = new ArrayList<>();
     final long uid;
-    int utilization = 50;
+    Integer utilization = 50;
     long usedBytes;
     boolean reporting = true;
     Collector extraCollector = _ -> {};

@@ -55,7 +55,8 @@ class SlurmRecordTest {
         services.add(cluster.onHead("gpuplace coordinator --bind 10.77.0.1 --insecure --data data")
                 .start());
         for (String node : List.of("n1", "n2")) {
-            services.add(onNode(node, "gpuplace agent --json --interval=1s").start());
+            services.add(onNode(node, "gpuplace agent --json --interval=1s --idle-after=1s")
+                    .start());
         }
         services.getLast().awaitLines(1);
         services.get(1).awaitLines(1);
@@ -140,6 +141,17 @@ class SlurmRecordTest {
         assertThat(job.path("name").asString()).isEqualTo(name);
         assertThat(job.has("endEstimated")).isFalse();
         awaitOutcome("jobs/" + ids.get(name) + ".0", outcome);
+    }
+
+    @Test
+    @Order(2)
+    void aGpuThatWasGrantedAndNeverOpenedWasIdle() {
+        JsonNode record = await(
+                "jobs/" + ids.get("slow") + ".extern",
+                job -> job.findValuesAsString("code").contains("gpu-idle"));
+
+        assertThat(record.at("/findings/0/gpu")).isEqualTo(record.at("/ranks/0/gpus/0/uuid"));
+        assertThat(record.at("/findings/0/message").asString()).contains("root's job", "No process has it open");
     }
 
     @Test

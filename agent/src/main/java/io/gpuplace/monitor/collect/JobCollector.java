@@ -6,6 +6,7 @@ import io.gpuplace.api.Placement;
 import io.gpuplace.job.JobKey;
 import io.gpuplace.job.Launcher;
 import io.gpuplace.machine.Machine;
+import io.gpuplace.monitor.rules.IdleRules;
 import io.gpuplace.monitor.rules.LeftoverRules;
 import io.gpuplace.monitor.rules.NodeFindings;
 import io.gpuplace.monitor.rules.PendingFinding;
@@ -17,6 +18,7 @@ import io.gpuplace.system.gpu.GpuSample;
 import io.gpuplace.system.node.LocalNode;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -100,7 +102,10 @@ public final class JobCollector implements Collector {
         sample.ranks =
                 jobs.active().stream().flatMap(job -> job.facts(gpus::numbered)).toList();
         Map<JobKey, List<PendingFinding>> findings =
-                PlacementRules.of(sample.ranks, devices, gpus.restrictions(), host, idleAfter);
+                PlacementRules.of(sample.ranks, devices, gpus.restrictions(), host);
+        IdleRules.of(jobs.active().stream().map(TrackedJob::grant).toList(), sample.ranks, devices, idleAfter)
+                .forEach((job, idle) ->
+                        findings.computeIfAbsent(job, _ -> new ArrayList<>()).addAll(idle));
         jobs.active()
                 .forEach(job -> job.evaluate(findings.getOrDefault(job.launch().key(), List.of()), sample.time));
         sample.jobs = trimToFit(current(), sample);

@@ -8,6 +8,7 @@ import io.gpuplace.job.JobOutcome;
 import io.gpuplace.job.Launcher;
 import io.gpuplace.machine.GpuDevice;
 import io.gpuplace.monitor.rules.FindingTracker;
+import io.gpuplace.monitor.rules.IdleRules;
 import io.gpuplace.monitor.rules.PendingFinding;
 import io.gpuplace.monitor.rules.RankFacts;
 import io.gpuplace.placement.claim.Claim;
@@ -196,6 +197,15 @@ final class TrackedJob {
 
     Stream<RankFacts> facts(Function<GpuDevice, GpuDevice> numbering) {
         return ranks.values().stream().flatMap(rank -> rank.facts(launch.key(), numbering).stream());
+    }
+
+    IdleRules.Grant grant() {
+        return new IdleRules.Grant(
+                launch.key(),
+                launch.isAllocation(),
+                ranks.values().stream()
+                        .flatMap(rank -> rank.grantedGpus().stream())
+                        .toList());
     }
 
     /** Skips findings that the launch already has, such as gpu-shared for ranks that were asked to share. */

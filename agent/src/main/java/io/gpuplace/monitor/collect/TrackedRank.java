@@ -134,6 +134,11 @@ final class TrackedRank {
                 cpus));
     }
 
+    /** What its plan or the scheduler gave it, for as long as it holds that. */
+    List<GpuDevice> grantedGpus() {
+        return slot != null && slotInUse ? slot.gpus() : List.of();
+    }
+
     Rank toRank(String node) {
         Rank.Builder unplanned = Rank.builder(rank, node, localRank).planned(false);
         Rank known = slot != null

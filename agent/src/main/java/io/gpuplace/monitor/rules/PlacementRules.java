@@ -7,7 +7,6 @@ import io.gpuplace.machine.GpuDevice;
 import io.gpuplace.machine.Machine;
 import io.gpuplace.plan.GpuRestriction;
 import io.gpuplace.system.gpu.GpuSample;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -16,43 +15,35 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 
 /** Whether the ranks of one sample are where they should be. */
 public final class PlacementRules {
     private final Machine host;
-    private final Duration idleAfter;
     /** The GPUs that are fit for use and have no process. */
     private final List<GpuDevice> free = new ArrayList<>();
 
-    private final Set<GpuDevice> idle = new HashSet<>();
     private final Map<GpuDevice, List<RankFacts>> users = new LinkedHashMap<>();
     private final Map<GpuDevice, List<RankFacts>> primaryUsers = new HashMap<>();
     private final Map<JobKey, List<PendingFinding>> found = new HashMap<>();
 
-    private PlacementRules(Machine host, Duration idleAfter) {
+    private PlacementRules(Machine host) {
         this.host = host;
-        this.idleAfter = idleAfter;
     }
 
     /** The findings of each job that has any. */
     public static Map<JobKey, List<PendingFinding>> of(
-            List<RankFacts> ranks,
-            List<GpuSample> devices,
-            List<GpuRestriction> restrictions,
-            Machine host,
-            Duration idleAfter) {
-        PlacementRules rules = new PlacementRules(host, idleAfter);
-        rules.findFreeAndIdleGpus(devices, restrictions);
+            List<RankFacts> ranks, List<GpuSample> devices, List<GpuRestriction> restrictions, Machine host) {
+        PlacementRules rules = new PlacementRules(host);
+        rules.findFreeGpus(devices, restrictions);
         rules.findPrimaryGpus(ranks);
         ranks.forEach(rules::evaluate);
         rules.users.forEach(rules::checkSharing);
         return rules.found;
     }
 
-    private void findFreeAndIdleGpus(List<GpuSample> devices, List<GpuRestriction> restrictions) {
+    private void findFreeGpus(List<GpuSample> devices, List<GpuRestriction> restrictions) {
         Set<String> unusable = new HashSet<>();
         restrictions.forEach(restriction -> unusable.add(restriction.gpu().text()));
         // A card in MIG mode can only be used through its slices.
@@ -61,9 +52,6 @@ public final class PlacementRules {
             if (device.processes().isEmpty()
                     && !unusable.contains(device.reading().uuid())) {
                 free.add(device.gpu());
-            }
-            if (Objects.equals(device.reading().utilizationPercent(), 0)) {
-                idle.add(device.gpu());
             }
         }
     }
@@ -100,7 +88,6 @@ public final class PlacementRules {
         }
         checkPlan(rank, planned && !onPlan ? used : List.of());
         checkCpuDistance(rank, used);
-        rank.gpus().stream().filter(idle::contains).forEach(gpu -> reportIdle(rank, gpu));
     }
 
     private void reportStrayContext(RankFacts rank, GpuDevice gpu, List<RankFacts> owners) {
@@ -148,17 +135,6 @@ public final class PlacementRules {
                                             + ". Start it with gpuplace run, or ask the scheduler for those cores.")
                             .onGpu(used.getFirst().uuid().text()));
         }
-    }
-
-    private void reportIdle(RankFacts rank, GpuDevice gpu) {
-        long seconds = idleAfter.toSeconds();
-        Finding finding = gpu.finding(
-                "gpu-idle",
-                Finding.INFO,
-                "is held but has done no work for "
-                        + (seconds < 120 ? seconds + " s" : seconds / 60 + " minutes")
-                        + " or more. See whether the job hangs, and end it if nobody needs it.");
-        add(rank.job(), new PendingFinding(finding, idleAfter));
     }
 
     /** A warning only if another GPU is free. */
