@@ -1,5 +1,5 @@
 # A whole configuration for Prometheus, or the parts to add to yours. Relative paths start at this file's folder.
-# The token is from: gpuplace token --role read --name prometheus --ttl never
+# The token is from: gpuplace token --role read --ttl never
 # For a coordinator without a secret, leave out 'authorization'. For one with a certificate, add 'scheme: https'.
 global:
   scrape_interval: 30s

@@ -134,6 +134,8 @@ class MonitoringTest {
         return JsonMapper.shared()
                 .readTree(Files.readString(Chart.FOLDER.resolve("dashboards/" + name + ".json"))
                         .replace("$__rate_interval", "1m")
+                        .replace("$__range", "1h")
+                        .replace("$__interval", "2s")
                         .replace("$job_id", "train")
                         .replace("$node", "n1"));
     }
