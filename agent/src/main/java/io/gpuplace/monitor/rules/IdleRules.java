@@ -1,6 +1,7 @@
 package io.gpuplace.monitor.rules;
 
 import io.gpuplace.api.Finding;
+import io.gpuplace.api.Memory;
 import io.gpuplace.base.Text;
 import io.gpuplace.job.JobKey;
 import io.gpuplace.machine.GpuDevice;
@@ -13,6 +14,9 @@ import java.util.Map;
 
 /** GPUs that a job keeps from others and does no work on. */
 public final class IdleRules {
+    /** Less than any context takes. */
+    private static final long UNOPENED_BYTES = 64L << 20;
+
     private IdleRules() {}
 
     /**
@@ -27,7 +31,7 @@ public final class IdleRules {
             List<Grant> grants, List<RankFacts> ranks, List<GpuSample> devices, Duration idleAfter) {
         Map<JobKey, List<PendingFinding>> found = new HashMap<>();
         for (GpuSample device : devices) {
-            boolean unopened = device.processesComplete() && device.processes().isEmpty();
+            boolean unopened = isUnopened(device);
             Integer utilization = device.reading().utilizationPercent();
             // A MIG slice has no utilisation, but can't be at work without a process.
             if (utilization == null ? unopened : utilization == 0) {
@@ -38,6 +42,14 @@ public final class IdleRules {
             }
         }
         return found;
+    }
+
+    /** Where the driver may not list every process, as on AMD, the memory must be empty too. */
+    private static boolean isUnopened(GpuSample device) {
+        Memory memory = device.reading().memory();
+        return device.processes().isEmpty()
+                && (device.processesComplete()
+                        || (memory != null && memory.usedBytes() != null && memory.usedBytes() < UNOPENED_BYTES));
     }
 
     /**
