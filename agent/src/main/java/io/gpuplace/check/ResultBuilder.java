@@ -64,6 +64,15 @@ public final class ResultBuilder {
                 about(rankGpu, Finding.of("wrong-result", Finding.CRITICAL, name + ": " + failures.getLast() + ".")));
     }
 
+    /** Fails all these GPUs of one node, with one finding. The evidence follows the node's name. */
+    public void failNode(List<RankGpu> gpus, String code, String evidence) {
+        String node = gpus.getFirst().node();
+        failures.add(node + " " + evidence);
+        gpus.forEach(rankGpu -> verdicts.put(rankGpu, verdict(rankGpu, failures.getLast())));
+        findings.add(Finding.of(code, Finding.CRITICAL, name + ": " + failures.getLast() + ".")
+                .onNode(node));
+    }
+
     /** A result was wrong, and the evidence points to no one GPU. */
     public void fail(String evidence) {
         failures.add(evidence);
@@ -74,9 +83,18 @@ public final class ResultBuilder {
         findings.add(about(rankGpu, Finding.warning(code, name + ": " + message)));
     }
 
+    /** Warns of something that is no one node's. */
+    public void warn(String code, String message) {
+        findings.add(Finding.warning(code, name + ": " + message));
+    }
+
+    /** The share of its peers' rate below which a rate is slow. */
+    public double slowBelow() {
+        return group.location().simulated() ? SLOW_WHEN_SIMULATED : SLOW;
+    }
+
     /** Warns of each rate that is well below the median of its kind. Those that are NaN were not measured. */
     public void compare(String code, String unit, List<Rate> rates) {
-        double slow = group.location().simulated() ? SLOW_WHEN_SIMULATED : SLOW;
         List<Rate> known =
                 rates.stream().filter(rate -> Double.isFinite(rate.value())).toList();
         Map<String, Double> usual = new HashMap<>();
@@ -85,7 +103,7 @@ public final class ResultBuilder {
                 .forEach((kind, peers) -> usual.put(kind, Measurements.median(peers, Rate::value)));
         for (Rate rate : known) {
             double peers = usual.getOrDefault(rate.kind(), 0.0);
-            if (rate.value() < slow * peers) {
+            if (rate.value() < slowBelow() * peers) {
                 warn(
                         rate.rankGpu(),
                         code,

@@ -54,6 +54,15 @@ public final class Scontrol {
         }
     }
 
+    /**
+     * What {@code scontrol show topology} prints; "" if there is no scontrol.
+     *
+     * @throws Refusal if it takes too long
+     */
+    public static String topology(Map<String, String> environment) {
+        return Programs.find("scontrol", environment).isEmpty() ? "" : run(environment, TIMEOUT, "show", "topology");
+    }
+
     private static String show(String job, Map<String, String> environment) {
         // Anything but a number could be taken for an option, or for a name that all jobs must be searched for.
         return Users.parseId(job).isEmpty() ? "" : run(environment, TIMEOUT, "--details", "show", "job", job);

@@ -4,6 +4,7 @@ import io.gpuplace.api.Limits;
 import io.gpuplace.base.Refusal;
 import io.gpuplace.base.Text;
 import io.gpuplace.machine.CpuSet;
+import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
 
@@ -52,7 +53,13 @@ public final class Srun {
         if (list.isEmpty() || node < 0) {
             return OptionalInt.empty();
         }
-        for (String item : Text.items(list)) {
+        return OptionalInt.of(tasksOn(node, Text.items(list), TASKS_PER_NODE));
+    }
+
+    /** @param counts the items of that variable's list */
+    static int tasksOn(long node, List<String> counts, String variable) {
+        long left = node;
+        for (String item : counts) {
             int bracket = item.endsWith(")") ? item.indexOf("(x") : -1;
             OptionalInt tasks = Text.natural(bracket < 0 ? item : item.substring(0, bracket));
             OptionalInt nodes =
@@ -60,12 +67,12 @@ public final class Srun {
             if (tasks.orElse(Integer.MAX_VALUE) > Limits.RANKS || nodes.isEmpty()) {
                 break;
             }
-            node -= nodes.getAsInt();
-            if (node < 0) {
-                return tasks;
+            left -= nodes.getAsInt();
+            if (left < 0) {
+                return tasks.getAsInt();
             }
         }
-        throw Refusal.badInput(TASKS_PER_NODE + " is " + Text.quote(list) + ", which has no count for node "
-                + environment.getOrDefault("SLURM_NODEID", "").strip() + ".");
+        throw Refusal.badInput(
+                variable + " is " + Text.quote(Text.join(counts)) + ", which has no count for node " + node + ".");
     }
 }

@@ -3,13 +3,38 @@ package io.gpuplace.api;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Enough of a node's shape to draw it. */
-public record NodeTopology(List<Socket> sockets, List<Device> gpus, List<Device> nics, List<Link> links) {
+/**
+ * Enough of a node's shape to draw it.
+ *
+ * @param fabric null if it has no InfiniBand port and is in no NVLink domain, or if its agent doesn't say
+ */
+public record NodeTopology(
+        List<Socket> sockets,
+        List<Device> gpus,
+        List<Device> nics,
+        List<Link> links,
+        @Nullable Membership fabric) {
     public NodeTopology {
         sockets = Lists.copyOrEmpty(sockets);
         gpus = Lists.copyOrEmpty(gpus);
         nics = Lists.copyOrEmpty(nics);
         links = Lists.copyOrEmpty(links);
+    }
+
+    public NodeTopology(List<Socket> sockets, List<Device> gpus, List<Device> nics, List<Link> links) {
+        this(sockets, gpus, nics, links, null);
+    }
+
+    /**
+     * How the node is joined to others.
+     *
+     * @param nvlinkDomain the cluster's UUID, a dot and the clique, if its GPUs agree on them
+     * @param adapters the GUIDs of its InfiniBand ports, as 16 hexadecimal digits in lower case
+     */
+    public record Membership(@Nullable String nvlinkDomain, List<String> adapters) {
+        public Membership {
+            adapters = Lists.copyOrEmpty(adapters);
+        }
     }
 
     /**

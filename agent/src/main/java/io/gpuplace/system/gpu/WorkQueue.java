@@ -19,6 +19,11 @@ public interface WorkQueue {
 
     Marker newMarker();
 
+    /** CUDA's handle of it, for a library that adds work of its own. */
+    default long stream() {
+        throw new UnsupportedOperationException("only a real GPU has streams");
+    }
+
     /** A place in the queue. */
     interface Marker {
         /** Moves it to the end of the work so far. */

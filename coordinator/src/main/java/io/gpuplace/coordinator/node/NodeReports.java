@@ -23,6 +23,9 @@ import java.util.stream.Stream;
 
 /** Validates a node's report, and separates its readings, which change all the time, from the rest. */
 final class NodeReports {
+    private static final int MAX_ADAPTERS = 256;
+    private static final int GUID_DIGITS = 16;
+
     private static final int MAX_INTERVAL_SECONDS = 86_400;
 
     private NodeReports() {}
@@ -73,6 +76,12 @@ final class NodeReports {
             Validate.name("to", link.to());
             Validate.name("kind", link.kind());
         });
+        NodeTopology.Membership fabric = topology.fabric();
+        if (fabric != null) {
+            Validate.optionalName("topology.fabric.nvlinkDomain", fabric.nvlinkDomain());
+            Validate.between("topology.fabric.adapters", fabric.adapters().size(), 0, MAX_ADAPTERS);
+            fabric.adapters().forEach(guid -> Validate.line("topology.fabric.adapters", guid, GUID_DIGITS));
+        }
     }
 
     /** The same, with a state in every job. */

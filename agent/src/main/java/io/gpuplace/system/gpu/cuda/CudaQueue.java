@@ -33,7 +33,7 @@ final class CudaQueue implements WorkQueue {
 
     private final PtxModules kernels;
     private final String action;
-    private final CUstream stream = new CUstream();
+    private final Stream stream = new Stream();
     private final List<CUevent> events = new ArrayList<>();
     private final Event start;
     private final Event end;
@@ -99,9 +99,21 @@ final class CudaQueue implements WorkQueue {
         return new Event(CUevent_flags.CU_EVENT_DISABLE_TIMING);
     }
 
+    @Override
+    public long stream() {
+        return stream.handle();
+    }
+
     void destroy() {
         events.forEach(event -> check(() -> cuEventDestroy(event)));
         check(() -> cuStreamDestroy(stream));
+    }
+
+    /** JCuda shows a handle only to subclasses. */
+    private static final class Stream extends CUstream {
+        long handle() {
+            return getNativePointer();
+        }
     }
 
     private final class Event implements Marker {
