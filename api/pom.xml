@@ -42,7 +42,7 @@
       <plugin>
         <artifactId>maven-javadoc-plugin</artifactId>
         <configuration>
-          <excludePackageNames>io.gpuplace.api.internal</excludePackageNames>
+          <excludePackageNames>io.gpuplace.api.internal:io.gpuplace.api.internal.*</excludePackageNames>
         </configuration>
       </plugin>
     </plugins>

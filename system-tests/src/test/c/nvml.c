@@ -10,6 +10,7 @@
  *   readings             none: it gives no sensor's reading; lost, reset or hang: what they do, though the look-up works
  *   used                 MiB that are in use without a process
  *   busy, celsius        its utilisation (50) and temperature (40)
+ *   traffic              the share of the time in which its memory is used (7)
  *   sm, tensor, dram     GPM's percentages. A GPU without sm has no GPM.
  *   throttle             the bits of its reasons to slow down
  *   ecc                  its uncorrectable errors
@@ -205,7 +206,8 @@ typedef struct { unsigned version, count; Device *earlier, *later; Metric metric
 
 int nvmlDeviceGetSamples(Device device, int type, unsigned long long since, int *kind, unsigned *count, Sample *samples) {
     *kind = *count = 1;
-    return type != 1 ? NOT_SUPPORTED : ANSWER(device, *samples = ((Sample){since + 1, {number(device, "busy", 50)}}));
+    if (type != 1 && type != 2) return NOT_SUPPORTED;
+    return ANSWER(device, *samples = ((Sample){since + 1, {type == 1 ? number(device, "busy", 50) : number(device, "traffic", 7)}}));
 }
 
 int nvmlDeviceGetProcessUtilization(Device device, ProcessSample *samples, unsigned *count, unsigned long long since) {

@@ -35,6 +35,10 @@ class ArchitectureTest {
             })
     void aPackageImportsOnlyThoseBelowIt(String name, String below) {
         List<String> allowed = new ArrayList<>(List.of("java..", "javax..", "jcuda..", "org.jspecify.."));
+        if (name.equals("diagnose")) {
+            // NCCL's answers are JSON of a form that is not ours.
+            allowed.add("tools.jackson..");
+        }
         for (String other : ("api base " + name + " " + below).strip().split(" ", -1)) {
             allowed.add("io.gpuplace." + other + "..");
         }
@@ -122,17 +126,17 @@ class ArchitectureTest {
                 .check(AGENT);
     }
 
-    /** So that the coordinator can share them, which has neither the agent's classes nor the job's processes. */
+    /** The coordinator shares them, and has none of the job's processes. */
     @Test
     void theJudgeAndItsEvidenceNeedNothingButJavasCollections() {
-        String[] pure = {"io.gpuplace.diagnose.evidence", "io.gpuplace.diagnose.judge"};
+        String[] pure = {"io.gpuplace.api.internal.evidence", "io.gpuplace.api.internal.judge"};
         classes()
                 .that()
                 .resideInAnyPackage(pure)
                 .should()
                 .onlyDependOnClassesThat()
                 .haveNameMatching("\\[*L?(java\\.(lang\\.(?!System|Process|Thread)|util\\.)|org\\.jspecify"
-                        + "|io\\.gpuplace\\.diagnose\\.(evidence|judge)).*|\\[I")
+                        + "|io\\.gpuplace\\.api\\.(internal\\.(evidence|judge)|Diagnosis|Finding)).*|\\[I")
                 .check(AGENT);
     }
 

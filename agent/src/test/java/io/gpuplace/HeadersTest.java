@@ -173,6 +173,7 @@ class HeadersTest {
                 NvmlActivity SAMPLE_BYTES           sizeof(nvmlSample_t)
                 NvmlActivity SAMPLE_VALUE_OFFSET    offsetof(nvmlSample_t, sampleValue)
                 NvmlActivity UTILIZATION_SAMPLES    NVML_GPU_UTILIZATION_SAMPLES
+                NvmlActivity MEMORY_SAMPLES         NVML_MEMORY_UTILIZATION_SAMPLES
                 NvmlActivity PROCESS_BYTES          sizeof(nvmlProcessUtilizationSample_t)
                 NvmlActivity PROCESS_BUSY_OFFSET    offsetof(nvmlProcessUtilizationSample_t, smUtil)
                 NvmlActivity NOT_FOUND              NVML_ERROR_NOT_FOUND

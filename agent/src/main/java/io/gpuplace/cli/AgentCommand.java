@@ -8,6 +8,7 @@ import io.gpuplace.base.ExitStatus;
 import io.gpuplace.base.settings.Setting;
 import io.gpuplace.base.settings.Settings;
 import io.gpuplace.cli.output.Console;
+import io.gpuplace.diagnose.StallWatcher;
 import io.gpuplace.monitor.AgentOptions;
 import io.gpuplace.monitor.ResidentAgent;
 import io.gpuplace.monitor.report.ReportSender;
@@ -59,6 +60,7 @@ public final class AgentCommand extends SettingsCommand {
                 duration(settings, Setting.IDLE_AFTER, "30m"),
                 settings.path(Setting.JOB_MAPPING_DIR).orElse(null),
                 POD_LOGS);
+        Duration stallAfter = duration(settings, Setting.STALL_AFTER, "2m");
         Optional<URI> address = PlacementPublisher.address(settings);
         CoordinatorClient client = address.map(
                         url -> PlacementPublisher.client(settings, url, ReportSender.timeout(options.interval()), 1))
@@ -66,7 +68,8 @@ public final class AgentCommand extends SettingsCommand {
         Logger log = consoleLogger();
         LocalNode node = Nodes.openWithoutDriver(settings);
         CountDownLatch closed = new CountDownLatch(1);
-        try (ResidentAgent agent = new ResidentAgent(node, options, client)) {
+        try (ResidentAgent agent =
+                new ResidentAgent(node, options, client, new StallWatcher(node, stallAfter, client))) {
             if (once) {
                 agent.once(report -> Console.print(Json.writeIndented(report)));
             } else {

@@ -4,6 +4,7 @@ import static io.gpuplace.base.settings.Setting.ALLOW_BUSY;
 import static io.gpuplace.base.settings.Setting.CA_FILE;
 import static io.gpuplace.base.settings.Setting.COORDINATOR;
 import static io.gpuplace.base.settings.Setting.CPU_POLICY;
+import static io.gpuplace.base.settings.Setting.DIAGNOSE;
 import static io.gpuplace.base.settings.Setting.EXCLUDE_NICS;
 import static io.gpuplace.base.settings.Setting.GPUS_PER_RANK;
 import static io.gpuplace.base.settings.Setting.IDLE_AFTER;
@@ -21,6 +22,7 @@ import static io.gpuplace.base.settings.Setting.PIN_NIC;
 import static io.gpuplace.base.settings.Setting.RECORD;
 import static io.gpuplace.base.settings.Setting.SHARE;
 import static io.gpuplace.base.settings.Setting.SIMULATE;
+import static io.gpuplace.base.settings.Setting.STALL_AFTER;
 import static io.gpuplace.base.settings.Setting.STATE_DIR;
 import static io.gpuplace.base.settings.Setting.USE_NICS;
 import static io.gpuplace.base.settings.Setting.VENDOR;
@@ -54,8 +56,8 @@ public enum SettingSet {
             case TOPO -> NODE.with(List.of(USE_NICS, EXCLUDE_NICS));
             case PLAN -> TOPO.with(List.of(JOB_ID, GPUS_PER_RANK, MIN_MEMORY, MODEL, SHARE, ALLOW_BUSY, CPU_POLICY));
             case MAP -> PLAN.with(CLIENT.with(List.of(MPI)));
-            case AGENT -> NODE.with(CLIENT.with(List.of(INTERVAL, IDLE_AFTER, JOB_MAPPING_DIR)));
-            case RUN -> PLAN.with(CLIENT.with(List.of(VISIBLE, IDS, WAIT, PIN_NIC, OPENMP, RECORD, VERBOSE)));
+            case AGENT -> NODE.with(CLIENT.with(List.of(INTERVAL, IDLE_AFTER, STALL_AFTER, JOB_MAPPING_DIR)));
+            case RUN -> PLAN.with(CLIENT.with(List.of(VISIBLE, IDS, WAIT, PIN_NIC, OPENMP, DIAGNOSE, RECORD, VERBOSE)));
         };
     }
 

@@ -9,7 +9,9 @@ import io.gpuplace.monitor.collect.DriverCollector;
 import io.gpuplace.monitor.collect.DriverSample;
 import io.gpuplace.monitor.collect.GpuRegistry;
 import io.gpuplace.monitor.collect.HolderCollector;
+import io.gpuplace.monitor.collect.LocalRank;
 import io.gpuplace.monitor.collect.ProcessCollector;
+import io.gpuplace.monitor.collect.RankCollector;
 import io.gpuplace.monitor.collect.Sample;
 import io.gpuplace.monitor.rules.FindingTracker;
 import io.gpuplace.monitor.rules.NodeFindings;
@@ -42,7 +44,11 @@ public final class NodeStatusReader {
     private final ProcessCollector processes;
     private final HolderCollector holders;
     private final FindingTracker findings = new FindingTracker();
+    private final RankCollector ranks;
     private boolean hasRead;
+
+    /** The ranks that the caller may look into, and the node's findings. */
+    public record Ranks(List<LocalRank> ranks, List<Finding> findings) {}
 
     /** @param interval the time between two looks, of which a slow driver may take a part */
     public NodeStatusReader(LocalNode node, Duration interval, Path podLogs) {
@@ -52,6 +58,7 @@ public final class NodeStatusReader {
         gpus = new GpuRegistry(store, node.proc().bootId());
         claims = new ClaimCollector(node, InstantSource.system(), store);
         processes = new ProcessCollector(node, podLogs);
+        ranks = new RankCollector(node, podLogs);
         holders = new HolderCollector(node.proc());
     }
 
@@ -64,7 +71,26 @@ public final class NodeStatusReader {
             throw Nodes.noDriver(node.name(), noDriver.reason());
         }
         hasRead = true;
+        return status(sample);
+    }
 
+    /** Also on a node without a driver, where ranks can still hang. */
+    public Ranks readRanks() {
+        Sample sample = new Sample();
+        sample.run("driver", driver);
+        List<Finding> open = status(sample).findings();
+        ranks.collect(sample);
+        return new Ranks(ranks.ranks(), open);
+    }
+
+    /** Only the GPUs. */
+    public DriverSample pollDriver() {
+        Sample sample = new Sample();
+        sample.run("driver", driver);
+        return sample.driver;
+    }
+
+    private NodeStatus status(Sample sample) {
         sample.time = Instant.ofEpochMilli(System.currentTimeMillis());
         sample.run("gpus", gpus);
         sample.run("claims", claims);

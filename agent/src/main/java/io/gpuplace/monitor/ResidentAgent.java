@@ -3,6 +3,7 @@ package io.gpuplace.monitor;
 import io.gpuplace.api.CoordinatorClient;
 import io.gpuplace.api.CoordinatorException;
 import io.gpuplace.api.NodeReport;
+import io.gpuplace.api.ReportReply;
 import io.gpuplace.base.Refusal;
 import io.gpuplace.monitor.collect.DriverCollector;
 import io.gpuplace.monitor.collect.DriverSample;
@@ -33,6 +34,7 @@ public final class ResidentAgent implements AutoCloseable {
     private final Duration interval;
     private final AgentStore store;
     private final NodeMonitor monitor;
+    private final JobListener listener;
     private final XidCollector xids;
     private final DriverCollector driver;
     private final @Nullable ReportSender sender;
@@ -41,7 +43,9 @@ public final class ResidentAgent implements AutoCloseable {
     private final CountDownLatch stopped = new CountDownLatch(1);
 
     /** @param client null to send nothing */
-    public ResidentAgent(LocalNode node, AgentOptions options, @Nullable CoordinatorClient client) {
+    public ResidentAgent(
+            LocalNode node, AgentOptions options, @Nullable CoordinatorClient client, JobListener listener) {
+        this.listener = listener;
         this.node = node;
         interval = options.interval();
         store = new AgentStore(node);
@@ -50,7 +54,12 @@ public final class ResidentAgent implements AutoCloseable {
         monitor = new NodeMonitor(node, options, store, clock, used != null);
         xids = new XidCollector(clock, wakeUp::release);
         driver = new DriverCollector(node::openDriver, xids, monitor::needsEnergy, interval, GpuDriver.HUNG_AFTER);
-        sender = used == null ? null : new ReportSender(used, node.name(), interval, monitor::accept);
+        sender = used == null ? null : new ReportSender(used, node.name(), interval, this::accept);
+    }
+
+    private void accept(NodeReport sent, ReportReply reply) {
+        monitor.accept(sent, reply);
+        listener.replied(reply);
     }
 
     /**
@@ -107,6 +116,7 @@ public final class ResidentAgent implements AutoCloseable {
             if (sample.jobs != null) {
                 exits.forget(sample.exits);
             }
+            sample.run("stalls", listener::sampled);
             sample.rankProcesses.forEach(exits::watch);
             sample.slurmQuestions.forEach(slurm::ask);
             long micros = (System.nanoTime() - started) / 1000;

@@ -4,13 +4,12 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.gpuplace.api.Diagnosis;
+import io.gpuplace.api.Diagnosis.Suspect;
 import io.gpuplace.api.Json;
+import io.gpuplace.api.internal.evidence.Evidence;
+import io.gpuplace.api.internal.judge.Judge;
 import io.gpuplace.cli.output.DiagnosisText;
-import io.gpuplace.diagnose.evidence.Evidence;
-import io.gpuplace.diagnose.judge.Diagnosis;
-import io.gpuplace.diagnose.judge.Diagnosis.Suspect;
-import io.gpuplace.diagnose.judge.Diagnosis.Verdict;
-import io.gpuplace.diagnose.judge.Judge;
 import io.gpuplace.diagnose.recorder.DumpFiles;
 import java.io.IOException;
 import java.io.RandomAccessFile;
@@ -177,7 +176,7 @@ class DumpsTest {
 
     @Test
     void dumpsWithNothingPendingAreNotAHang() throws IOException {
-        assertThat(judge(_ -> {}).verdict()).isEqualTo(Verdict.UNKNOWN);
+        assertThat(judge(_ -> {}).verdict()).isEqualTo(Diagnosis.UNKNOWN);
     }
 
     @Test

@@ -2,8 +2,8 @@ package io.gpuplace.diagnose;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import io.gpuplace.diagnose.judge.Diagnosis;
-import io.gpuplace.diagnose.judge.Judge;
+import io.gpuplace.api.Diagnosis;
+import io.gpuplace.api.internal.judge.Judge;
 import io.gpuplace.diagnose.recorder.DumpFiles;
 import io.gpuplace.fuzz.Fuzz;
 import java.nio.file.Files;

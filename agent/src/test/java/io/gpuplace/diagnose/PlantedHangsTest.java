@@ -2,10 +2,9 @@ package io.gpuplace.diagnose;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.gpuplace.diagnose.judge.Diagnosis;
-import io.gpuplace.diagnose.judge.Diagnosis.Suspect;
-import io.gpuplace.diagnose.judge.Diagnosis.Verdict;
-import io.gpuplace.diagnose.judge.Judge;
+import io.gpuplace.api.Diagnosis;
+import io.gpuplace.api.Diagnosis.Suspect;
+import io.gpuplace.api.internal.judge.Judge;
 import io.gpuplace.diagnose.recorder.DumpFiles;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -39,7 +38,7 @@ class PlantedHangsTest {
 
     private static void assertNames(Path folder, Set<Integer> planted) {
         Diagnosis diagnosis = Judge.judge(DumpFiles.readFolder(folder));
-        assertThat(diagnosis.verdict()).isEqualTo(Verdict.HUNG);
+        assertThat(diagnosis.verdict()).isEqualTo(Diagnosis.HUNG);
         assertThat(diagnosis.suspects()).as("%s", folder).map(Suspect::rank).hasSameElementsAs(planted);
     }
 

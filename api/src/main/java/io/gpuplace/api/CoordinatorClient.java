@@ -93,6 +93,22 @@ public final class CoordinatorClient implements AutoCloseable {
         return transport.send("PUT", path("nodes", node), Json.bytes(report), in -> Json.read(in, ReportReply.class));
     }
 
+    /** Has the agents watch a running job for this long, or joins an inspection that is under way. Only its user may. */
+    public Inspection inspect(String id, @Nullable Integer attempt, Duration time) throws CoordinatorException {
+        String path = path("jobs", id) + "/inspection" + query("attempt", attempt, "millis", time.toMillis());
+        return transport.send("PUT", path, new byte[0], in -> Json.read(in, Inspection.class));
+    }
+
+    /** The job's latest inspection. Ask until it has a diagnosis. */
+    public Inspection inspection(String id, @Nullable Integer attempt) throws CoordinatorException {
+        return get(path("jobs", id) + "/inspection" + query("attempt", attempt), Inspection.class);
+    }
+
+    /** For the resident agent: sends what it saw of a job. The document's form is internal. */
+    public void sendEvidence(String node, byte[] json) throws CoordinatorException {
+        transport.send("PUT", path("nodes", node) + "/evidence", json, in -> true);
+    }
+
     public Page<NodeSummary> nodes(@Nullable String status, int limit, @Nullable String cursor)
             throws CoordinatorException {
         String query = query("status", status, "limit", limit, "cursor", cursor);

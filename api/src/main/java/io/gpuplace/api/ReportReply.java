@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  * @param cordons all of this node's cordons: any other has been lifted
  * @param uncordons the last uncordon of each of this node's GPUs, repeated in every reply
  * @param topologyWanted whether the next report should carry the topology
+ * @param inspections the node's jobs that a user wants looked at; each is repeated until its time is up
  */
 public record ReportReply(
         boolean accepted,
@@ -22,13 +23,36 @@ public record ReportReply(
         List<Refused> refused,
         List<Cordon> cordons,
         List<Uncordon> uncordons,
-        boolean topologyWanted) {
+        boolean topologyWanted,
+        List<Inspect> inspections) {
     public ReportReply {
+        inspections = Lists.copyOrEmpty(inspections);
         acknowledged = Lists.copyOrEmpty(acknowledged);
         refused = Lists.copyOrEmpty(refused);
         cordons = Lists.copyOrEmpty(cordons);
         uncordons = Lists.copyOrEmpty(uncordons);
     }
+
+    /** The constructor of release 0.1.0. */
+    public ReportReply(
+            boolean accepted,
+            long sequence,
+            List<JobKey> acknowledged,
+            List<Refused> refused,
+            List<Cordon> cordons,
+            List<Uncordon> uncordons,
+            boolean topologyWanted) {
+        this(accepted, sequence, acknowledged, refused, cordons, uncordons, topologyWanted, List.of());
+    }
+
+    /**
+     * Asks the agent to watch a job's ranks, and to send what it saw.
+     *
+     * @param inspection the id of the {@link Inspection}
+     * @param wantedMillis how long the user asked it to be watched
+     * @param millis how long to watch it, which is less for an agent that hears late
+     */
+    public record Inspect(long inspection, String id, String launch, String user, long wantedMillis, long millis) {}
 
     /** Names one launch of a job. */
     public record JobKey(String id, @Nullable String launch) {}

@@ -37,6 +37,7 @@ class ArchitectureTest {
                 "condition: finding store",
                 "job: event finding http condition security store",
                 "node: finding http job condition security store",
+                "diagnosis: finding http job node security store",
                 "gpu: finding http job condition node security store",
                 "health: finding http condition node security store",
                 "metrics: health http job condition node security store",

@@ -107,6 +107,10 @@ class PrivateJobsTest {
                                         "n1-0"),
                                 onGpu("gpu-busy", "GPU 0 is held by job 77770.0 of " + OTHER + ".", "n1-0"))));
         coordinator.bean(NodeFailureDetector.class).detectSilentNodes();
+        for (String id : List.of("10.0", "77770.0", "map7777")) {
+            assertThat(http.put("/api/v1/jobs/" + id + "/inspection", "", ADMIN).status())
+                    .isEqualTo(200);
+        }
     }
 
     @AfterParameterizedClassInvocation

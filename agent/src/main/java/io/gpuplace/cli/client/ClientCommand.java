@@ -31,11 +31,19 @@ abstract class ClientCommand extends SettingsCommand {
 
     @Override
     protected int run(Settings settings) {
+        return withClient(settings, this::ask);
+    }
+
+    interface Conversation<T> {
+        T with(CoordinatorClient client) throws CoordinatorException;
+    }
+
+    static <T> T withClient(Settings settings, Conversation<T> conversation) {
         URI address = PlacementPublisher.address(settings)
                 .orElseThrow(() -> Refusal.missing(
                         "no coordinator is named. Pass --coordinator URL, or set GPUPLACE_COORDINATOR."));
         try (CoordinatorClient client = PlacementPublisher.client(settings, address, TIMEOUT, 2)) {
-            return ask(client);
+            return conversation.with(client);
         } catch (CoordinatorException failure) {
             String message = String.valueOf(failure.getMessage());
             throw failure.isTransient() ? Refusal.missing(message) : Refusal.badInput(message);

@@ -1,11 +1,11 @@
 package io.gpuplace.diagnose.recorder;
 
 import io.gpuplace.api.Limits;
+import io.gpuplace.api.internal.evidence.Evidence;
+import io.gpuplace.api.internal.evidence.ProcessGroup;
+import io.gpuplace.api.internal.evidence.RankTrace;
 import io.gpuplace.base.Refusal;
 import io.gpuplace.base.Text;
-import io.gpuplace.diagnose.evidence.Evidence;
-import io.gpuplace.diagnose.evidence.ProcessGroup;
-import io.gpuplace.diagnose.evidence.RankTrace;
 import io.gpuplace.diagnose.recorder.DumpReader.Dump;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -57,6 +57,12 @@ public final class DumpFiles {
                     + Text.firstFew(evidence.notes(), " "));
         }
         return evidence;
+    }
+
+    static Evidence readFiles(Map<Integer, Path> byRank) {
+        DumpFiles dumps = new DumpFiles();
+        dumps.files.putAll(byRank);
+        return dumps.read();
     }
 
     private static List<Path> list(Path folder) {

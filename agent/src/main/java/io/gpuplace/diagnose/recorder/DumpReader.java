@@ -1,12 +1,12 @@
 package io.gpuplace.diagnose.recorder;
 
 import io.gpuplace.api.Limits;
+import io.gpuplace.api.internal.evidence.ProcessGroup;
+import io.gpuplace.api.internal.evidence.RankTrace;
+import io.gpuplace.api.internal.evidence.RankTrace.Operation;
+import io.gpuplace.api.internal.evidence.RankTrace.Progress;
 import io.gpuplace.base.Refusal;
 import io.gpuplace.base.Text;
-import io.gpuplace.diagnose.evidence.ProcessGroup;
-import io.gpuplace.diagnose.evidence.RankTrace;
-import io.gpuplace.diagnose.evidence.RankTrace.Operation;
-import io.gpuplace.diagnose.evidence.RankTrace.Progress;
 import io.gpuplace.diagnose.recorder.Pickle.Container;
 import java.util.ArrayList;
 import java.util.HashMap;

@@ -26,6 +26,7 @@ final class RankEnvironment {
     private final boolean pinNic;
     private final NicFilter nicFilter;
     private final boolean openMp;
+    private final boolean diagnose;
     private final boolean verbose;
 
     /** Reads the settings at once, so that a malformed one is refused before anything is claimed. */
@@ -36,6 +37,7 @@ final class RankEnvironment {
         pinNic = settings.flag(Setting.PIN_NIC);
         nicFilter = NicFilter.of(settings);
         openMp = settings.flag(Setting.OPENMP);
+        diagnose = settings.flag(Setting.DIAGNOSE);
         verbose = settings.flag(Setting.VERBOSE);
     }
 
@@ -77,6 +79,10 @@ final class RankEnvironment {
                     machine.processors().coresWithin(slot.cpus()).size());
             directives.suggest("OMP_PLACES", "cores");
             directives.suggest("OMP_PROC_BIND", "close");
+        }
+        if (diagnose) {
+            DiagnosisVariables.suggest(
+                    claim.header(), node.stateDirectory().ownFolder(), context.environment(), directives);
         }
         if (verbose) {
             directives.say(describe(claim, slot));

@@ -10,6 +10,8 @@ import org.jspecify.annotations.Nullable;
  * @param smPercent of the multiprocessors' time, how much they had work
  * @param memoryPercent of the memory's bandwidth, how much was used
  * @param percentByPid each process's part of {@code busyPercent}. Read only where there are several.
+ * @param memoryBusyPercent of the time, how much the memory was read or written. Read only where {@code memoryPercent} is
+ *     unknown.
  */
 public record GpuActivity(
         @Nullable Double busyPercent,
@@ -17,7 +19,19 @@ public record GpuActivity(
         @Nullable Double tensorPercent,
         @Nullable Double memoryPercent,
         @Nullable Double watts,
-        @Nullable Map<Integer, Integer> percentByPid) {
+        @Nullable Map<Integer, Integer> percentByPid,
+        @Nullable Double memoryBusyPercent) {
+
+    /** For a driver that doesn't sample its memory. */
+    public GpuActivity(
+            @Nullable Double busyPercent,
+            @Nullable Double smPercent,
+            @Nullable Double tensorPercent,
+            @Nullable Double memoryPercent,
+            @Nullable Double watts,
+            @Nullable Map<Integer, Integer> percentByPid) {
+        this(busyPercent, smPercent, tensorPercent, memoryPercent, watts, percentByPid, null);
+    }
 
     public static final GpuActivity UNKNOWN = new GpuActivity(null, null, null, null, null, null);
 }

@@ -3,6 +3,7 @@ package io.gpuplace.system.linux;
 import io.gpuplace.base.Refusal;
 import io.gpuplace.base.Text;
 import io.gpuplace.machine.CpuSet;
+import java.io.BufferedReader;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -133,7 +134,7 @@ public final class Proc {
     }
 
     /** Those of its first thread. */
-    private List<Integer> children(int pid) {
+    public List<Integer> children(int pid) {
         List<Integer> pids = new ArrayList<>();
         for (String child :
                 Text.split(read(file(pid, "task/" + pid + "/children")).orElse(""), ' ')) {
@@ -159,6 +160,22 @@ public final class Proc {
         }
         long ticks = Long.parseLong(stat.get(11)) + Long.parseLong(stat.get(12));
         return Optional.of(new ProcessUsage(stat.getFirst().charAt(0), ticks * MILLIS_PER_TICK, bytes));
+    }
+
+    /** The names of the shared libraries that it has loaded; none if we may not see them. */
+    public Set<String> libraries(int pid) {
+        Set<String> names = new HashSet<>();
+        // Line by line, since a large program's map has megabytes.
+        try (BufferedReader maps = Files.newBufferedReader(file(pid, "maps"), StandardCharsets.ISO_8859_1)) {
+            for (String line; (line = maps.readLine()) != null; ) {
+                if (line.contains(".so")) {
+                    names.add(line.substring(line.lastIndexOf('/') + 1));
+                }
+            }
+        } catch (IOException _) {
+            // It has ended, or is another user's.
+        }
+        return names;
     }
 
     public boolean isTerminal(int pid, int descriptor) {
@@ -245,6 +262,11 @@ public final class Proc {
     /** Like {@code pid:[4026531836]}; "" if it can't be read. */
     public String pidNamespace(int pid) {
         return link(file(pid, "ns/pid")).orElse("");
+    }
+
+    /** Whether two processes see the same host name by construction, as those of one container do. */
+    public boolean shareHostName(int pid, int other) {
+        return link(file(pid, "ns/uts")).equals(link(file(other, "ns/uts")));
     }
 
     /** What the process's own pid namespace calls it. */

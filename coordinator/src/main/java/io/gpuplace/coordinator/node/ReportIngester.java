@@ -14,6 +14,7 @@ import io.gpuplace.coordinator.finding.CoordinatorFindings;
 import io.gpuplace.coordinator.finding.FindingRecorder;
 import io.gpuplace.coordinator.finding.FindingRepository;
 import io.gpuplace.coordinator.http.RequestJson;
+import io.gpuplace.coordinator.job.InspectionRepository;
 import io.gpuplace.coordinator.job.JobWriter;
 import io.gpuplace.coordinator.security.Ownership;
 import io.gpuplace.coordinator.store.ChangeFeed;
@@ -45,6 +46,7 @@ final class ReportIngester {
     private final FindingRecorder recorder;
     private final FindingRepository findings;
     private final GpuConditionRepository conditions;
+    private final InspectionRepository inspections;
     private final WriteQueue writes;
     private final ChangeFeed feed;
     private final DatabaseStatus databaseStatus;
@@ -85,6 +87,7 @@ final class ReportIngester {
             FindingRecorder recorder,
             FindingRepository findings,
             GpuConditionRepository conditions,
+            InspectionRepository inspections,
             WriteQueue writes,
             ChangeFeed feed,
             DatabaseStatus databaseStatus,
@@ -98,6 +101,7 @@ final class ReportIngester {
         this.recorder = recorder;
         this.findings = findings;
         this.conditions = conditions;
+        this.inspections = inspections;
         this.writes = writes;
         this.feed = feed;
         this.databaseStatus = databaseStatus;
@@ -256,6 +260,9 @@ final class ReportIngester {
                 refused,
                 cordons,
                 uncordons,
-                state.metadata().topology() == 0);
+                state.metadata().topology() == 0,
+                inspections.openFor(request -> state.inventory().ranks().stream()
+                        .anyMatch(rank -> rank.jobId().equals(request.job())
+                                && rank.launch().equals(request.launch()))));
     }
 }

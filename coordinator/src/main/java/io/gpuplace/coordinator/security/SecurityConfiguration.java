@@ -103,8 +103,11 @@ class SecurityConfiguration {
                                 .permitAll();
                         rules.requestMatchers(read).hasAnyAuthority(ReadAccess.ROLES.toArray(String[]::new));
                     }
+                    rules.requestMatchers(HttpMethod.PUT, "/api/v1/jobs/*/inspection")
+                            .hasAnyAuthority("read", "job", "admin");
                     rules.requestMatchers(HttpMethod.PUT, "/api/v1/jobs/*").hasAnyAuthority("job", "admin");
-                    rules.requestMatchers(HttpMethod.PUT, "/api/v1/nodes/*").hasAnyAuthority("node", "admin");
+                    rules.requestMatchers(HttpMethod.PUT, "/api/v1/nodes/*", "/api/v1/nodes/*/evidence")
+                            .hasAnyAuthority("node", "admin");
                     rules.anyRequest().hasAuthority("admin");
                 })
                 .exceptionHandling(refusals ->

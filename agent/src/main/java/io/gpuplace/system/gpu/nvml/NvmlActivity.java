@@ -43,6 +43,7 @@ final class NvmlActivity {
 
     private static final int SAMPLE_VALUE_OFFSET = 8;
     private static final int UTILIZATION_SAMPLES = 1;
+    private static final int MEMORY_SAMPLES = 2;
 
     /** {@code nvmlProcessUtilizationSample_t}, which begins with the pid. */
     private static final int PROCESS_BYTES = 32;
@@ -91,12 +92,13 @@ final class NvmlActivity {
         long sinceMicros = System.currentTimeMillis() * 1000 - (long) (seconds * 1e6);
         Map<Integer, Double> counted = counters();
         return new GpuActivity(
-                counted.containsKey(BUSY) ? counted.get(BUSY) : sampledBusy(sinceMicros),
+                counted.containsKey(BUSY) ? counted.get(BUSY) : sampledMean(UTILIZATION_SAMPLES, sinceMicros),
                 counted.get(SM),
                 counted.get(TENSOR),
                 counted.get(DRAM),
                 energy.meanWatts(seconds, watts, !pids.equals(before)),
-                pids.size() > 1 || (!before.isEmpty() && !before.equals(pids)) ? busyByPid(sinceMicros) : null);
+                pids.size() > 1 || (!before.isEmpty() && !before.equals(pids)) ? busyByPid(sinceMicros) : null,
+                counted.containsKey(DRAM) ? null : sampledMean(MEMORY_SAMPLES, sinceMicros));
     }
 
     private void start() {
@@ -153,13 +155,12 @@ final class NvmlActivity {
     }
 
     /** The driver keeps the samples of about 14 s. */
-    private @Nullable Double sampledBusy(long sinceMicros) {
+    private @Nullable Double sampledMean(int kind, long sinceMicros) {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment samples = arena.allocate((long) MAX_SAMPLES * SAMPLE_BYTES, Long.BYTES);
             MemorySegment count = arena.allocateFrom(ValueLayout.JAVA_INT, MAX_SAMPLES);
             long type = arena.allocate(ValueLayout.JAVA_INT).address();
-            int status = nvml.fill(
-                    "nvmlDeviceGetSamples", samples, handle, UTILIZATION_SAMPLES, sinceMicros, type, count.address());
+            int status = nvml.fill("nvmlDeviceGetSamples", samples, handle, kind, sinceMicros, type, count.address());
             int found = status == Nvml.SUCCESS ? Math.min(MAX_SAMPLES, count.get(ValueLayout.JAVA_INT, 0)) : 0;
             double sum = 0;
             for (long i = 0; i < found; i++) {

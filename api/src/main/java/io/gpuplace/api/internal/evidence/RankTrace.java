@@ -1,4 +1,4 @@
-package io.gpuplace.diagnose.evidence;
+package io.gpuplace.api.internal.evidence;
 
 import java.util.List;
 import java.util.Map;

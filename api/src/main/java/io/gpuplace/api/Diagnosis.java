@@ -1,40 +1,42 @@
-package io.gpuplace.diagnose.judge;
+package io.gpuplace.api;
 
 import java.util.List;
-import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The judge's answer, which {@code why --json} prints.
+ * Whether a job moves, and whom it waits for: what {@code gpuplace why --json} prints.
  *
+ * @param verdict one of the constants here
  * @param suspects the ranks that the others wait for, the likeliest first; none where the evidence names nobody
  * @param advice what to try
  * @param notes what could not be read, and why
  */
 public record Diagnosis(
-        Verdict verdict,
+        String verdict,
         String summary,
         List<Suspect> suspects,
         List<String> evidence,
         List<String> advice,
         List<String> notes) {
-    /** Whether the job moves. */
-    public enum Verdict {
-        HUNG,
-        SLOW,
-        PROGRESSING,
-        UNKNOWN;
+    public static final String HUNG = "hung";
 
-        /** As it is written in JSON. */
-        @Override
-        public String toString() {
-            return name().toLowerCase(Locale.ROOT);
-        }
+    /** Also of a job that waits for ranks which work, as on a checkpoint. */
+    public static final String SLOW = "slow";
+
+    public static final String PROGRESSING = "progressing";
+    public static final String UNKNOWN = "unknown";
+
+    public Diagnosis {
+        suspects = Lists.copyOrEmpty(suspects);
+        evidence = Lists.copyOrEmpty(evidence);
+        advice = Lists.copyOrEmpty(advice);
+        notes = Lists.copyOrEmpty(notes);
     }
 
     /**
      * A rank that others wait for.
      *
+     * @param gpu a UUID
      * @param reason what follows "Rank 2" in a sentence
      */
     public record Suspect(

@@ -1,9 +1,9 @@
-package io.gpuplace.diagnose.judge;
+package io.gpuplace.api.internal.judge;
 
-import io.gpuplace.diagnose.evidence.Evidence;
-import io.gpuplace.diagnose.evidence.RankTrace.Operation;
-import io.gpuplace.diagnose.judge.Blame.Cause;
-import io.gpuplace.diagnose.judge.WaitGraph.Wait;
+import io.gpuplace.api.internal.evidence.Evidence;
+import io.gpuplace.api.internal.evidence.RankTrace.Operation;
+import io.gpuplace.api.internal.judge.Blame.Cause;
+import io.gpuplace.api.internal.judge.WaitGraph.Wait;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;

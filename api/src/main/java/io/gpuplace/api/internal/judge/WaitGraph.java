@@ -1,10 +1,10 @@
-package io.gpuplace.diagnose.judge;
+package io.gpuplace.api.internal.judge;
 
-import io.gpuplace.diagnose.evidence.Evidence;
-import io.gpuplace.diagnose.evidence.ProcessGroup;
-import io.gpuplace.diagnose.evidence.RankTrace;
-import io.gpuplace.diagnose.evidence.RankTrace.Operation;
-import io.gpuplace.diagnose.evidence.RankTrace.Progress;
+import io.gpuplace.api.internal.evidence.Evidence;
+import io.gpuplace.api.internal.evidence.ProcessGroup;
+import io.gpuplace.api.internal.evidence.RankTrace;
+import io.gpuplace.api.internal.evidence.RankTrace.Operation;
+import io.gpuplace.api.internal.evidence.RankTrace.Progress;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;

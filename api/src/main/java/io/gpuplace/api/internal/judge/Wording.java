@@ -1,4 +1,4 @@
-package io.gpuplace.diagnose.judge;
+package io.gpuplace.api.internal.judge;
 
 import java.util.ArrayList;
 import java.util.Collection;
@@ -36,7 +36,17 @@ final class Wording {
 
     /** "Rank 2 waits", "Ranks 0-3 wait". */
     static String ranks(Collection<Integer> ranks, String singular, String plural) {
-        return "R" + ranks(ranks).substring(1) + " " + (ranks.size() == 1 ? singular : plural);
+        return capital(ranks(ranks)) + " " + (ranks.size() == 1 ? singular : plural);
+    }
+
+    static String capital(String text) {
+        return Character.toUpperCase(text.charAt(0)) + text.substring(1);
+    }
+
+    /** "10 s", "4 min". */
+    static String time(long millis) {
+        long seconds = Math.round(millis / 1000.0);
+        return seconds < 120 ? seconds + " s" : seconds / 60 + " min";
     }
 
     /** "1 rank waits", "3 ranks wait". */
