@@ -56,7 +56,8 @@ final class HookCommand {
     static String describe(Settings settings) {
         return "where Slurm calls them: " + mode(settings).name().toLowerCase(Locale.ROOT)
                 + (settings.flag(Setting.HOOK_DRAIN) ? ", drain" : "")
-                + (settings.flag(Setting.HOOK_CHECK) ? ", check" : "");
+                + (settings.flag(Setting.HOOK_CHECK) ? ", check" : "")
+                + (settings.flag(Setting.HOOK_REPORT) ? ", report" : "");
     }
 
     private static TaskHook.Mode mode(Settings settings) {
@@ -132,6 +133,9 @@ final class HookCommand {
         protected int run(Settings settings) {
             Optional<SlurmJobHooks> hooks = jobHooks(settings);
             hooks.ifPresent(job -> job.end(new ClaimStore(Nodes.stateDirectory(settings))));
+            if (hooks.isPresent() && settings.flag(Setting.HOOK_REPORT)) {
+                EpilogReport.append(settings);
+            }
             boolean failed = hooks.isPresent()
                     && settings.flag(Setting.HOOK_CHECK)
                     && checkMemory(settings, hooks.get()) == ExitStatus.FAILED.code();

@@ -51,6 +51,18 @@ public final class SlurmJob {
         return Scontrol.parse(String.join("\n", lines), id, node);
     }
 
+    /** The path of its batch script's output, if that ran on this node. */
+    public Optional<String> batchOutputOn(String node) {
+        boolean ranHere = !field("BatchFlag").orElse("0").equals("0")
+                && field("BatchHost").orElse("").equals(node);
+        // A path may hold spaces, and has a line to itself.
+        return lines.reversed().stream()
+                .map(String::stripLeading)
+                .filter(line -> ranHere && line.startsWith("StdOut=/"))
+                .map(line -> line.substring("StdOut=".length()))
+                .findFirst();
+    }
+
     public int restarts() {
         return Text.natural(fields.get("Restarts")).orElse(0);
     }

@@ -1,6 +1,7 @@
 package io.gpuplace.monitor;
 
 import io.gpuplace.api.NodeReport;
+import io.gpuplace.api.Placement;
 import io.gpuplace.api.ReportReply;
 import io.gpuplace.base.Refusal;
 import io.gpuplace.machine.CpuSet;
@@ -112,6 +113,7 @@ final class NodeMonitor {
         NodeReport report = reports.build(sample, hasCoordinator ? gpus.unsentXids() : sample.xids);
         if (!hasCoordinator && report.jobs() != null) {
             report.jobs().forEach(outbox::delivered);
+            jobs.delivered(report.jobs());
         }
         gpus.save();
         return report;
@@ -142,7 +144,9 @@ final class NodeMonitor {
     synchronized void accept(NodeReport sent, ReportReply reply) {
         reports.accept(sent, reply);
         if (reply.accepted()) {
-            outbox.acknowledge(Objects.requireNonNullElse(sent.jobs(), List.of()), reply);
+            List<Placement> parts = Objects.requireNonNullElse(sent.jobs(), List.of());
+            outbox.acknowledge(parts, reply);
+            jobs.delivered(parts);
             gpus.accept(sent.xids(), reply);
             gpus.save();
             writeHealthFile();

@@ -24,6 +24,7 @@ import io.gpuplace.placement.claim.ClaimLiveness;
 import io.gpuplace.placement.claim.ClaimStore;
 import io.gpuplace.placement.claim.StoredClaim;
 import io.gpuplace.plan.Slot;
+import io.gpuplace.system.gpu.GpuActivity;
 import io.gpuplace.system.gpu.GpuProcess;
 import io.gpuplace.system.gpu.GpuSample;
 import io.gpuplace.system.linux.ExitWatcher;
@@ -73,6 +74,8 @@ public final class FixtureNode implements AutoCloseable {
     final List<String> slurmQuestions = new ArrayList<>();
     final long uid;
     Integer utilization = 50;
+    Double watts;
+    final Map<Integer, GpuActivity> activities = new HashMap<>();
     long usedBytes;
     boolean reporting = true;
     Collector extraCollector = _ -> {};
@@ -240,10 +243,18 @@ public final class FixtureNode implements AutoCloseable {
         for (GpuDevice gpu : MACHINE.gpus()) {
             GpuReading reading = GpuSample.readingBuilder(gpu)
                     .memory(Memory.of(usedBytes, 16 * GIB))
+                    .powerWatts(watts)
                     .utilizationPercent(utilization)
                     .build();
             cards.add(new GpuSample(
-                    gpu, reading, processes.getOrDefault(gpu.index(), List.of()), true, List.of(), null, null));
+                    gpu,
+                    reading,
+                    processes.getOrDefault(gpu.index(), List.of()),
+                    true,
+                    List.of(),
+                    null,
+                    null,
+                    activities.getOrDefault(gpu.index(), GpuActivity.UNKNOWN)));
         }
         Sample sample = new Sample();
         sample.driver = new DriverSample(cards, List.of(), null, "1");

@@ -88,6 +88,16 @@ public final class CoordinatorClient implements AutoCloseable {
         return get(path("allocations", id) + query("attempt", attempt, "serial", serial), Allocation.class);
     }
 
+    /** Of an allocation, or else of a step. Of more than {@code limit} ranks or GPUs it lists the least and the most busy. */
+    public JobReport jobReport(String id, @Nullable Integer attempt, int limit) throws CoordinatorException {
+        return get(path("reports", id) + query("attempt", attempt, "limit", limit), JobReport.class);
+    }
+
+    /** @param by {@code user}, {@code account}, {@code job} or {@code node} */
+    public UsageTotals usage(Instant since, String by, @Nullable String user, int limit) throws CoordinatorException {
+        return get("/api/v1/usage" + query("since", since, "by", by, "user", user, "limit", limit), UsageTotals.class);
+    }
+
     /** Sends a node's report, whose JSON must not exceed {@link Limits#REPORT_BYTES}. */
     public ReportReply report(String node, NodeReport report) throws CoordinatorException {
         return transport.send("PUT", path("nodes", node), Json.bytes(report), in -> Json.read(in, ReportReply.class));

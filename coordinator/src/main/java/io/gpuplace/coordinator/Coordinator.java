@@ -1,6 +1,7 @@
 package io.gpuplace.coordinator;
 
 import com.github.benmanes.caffeine.cache.Ticker;
+import io.gpuplace.coordinator.report.Retention;
 import io.gpuplace.coordinator.security.AccessSettings;
 import io.gpuplace.coordinator.store.Database;
 import io.gpuplace.coordinator.store.DatabaseException;
@@ -65,6 +66,7 @@ final class Coordinator implements AutoCloseable {
             starting.registerBean(JdbcClient.class, database::jdbc);
             starting.registerBean(ServerSettings.class, () -> settings);
             starting.registerBean(AccessSettings.class, settings::access);
+            starting.registerBean(Retention.class, () -> new Retention(settings.retention()));
             starting.registerBean(InstantSource.class, settings::clock);
             starting.registerBean(Ticker.class, settings::ticker);
         });

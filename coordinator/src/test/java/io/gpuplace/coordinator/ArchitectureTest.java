@@ -38,6 +38,7 @@ class ArchitectureTest {
                 "job: event finding http condition security store",
                 "node: finding http job condition security store",
                 "diagnosis: finding http job node security store",
+                "report: finding http job security store",
                 "gpu: finding http job condition node security store",
                 "health: finding http condition node security store",
                 "metrics: health http job condition node security store",

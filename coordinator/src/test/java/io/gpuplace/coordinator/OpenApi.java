@@ -45,15 +45,19 @@ final class OpenApi {
     static void match(JsonNode given, JsonNode value, String where) {
         JsonNode schema =
                 given.has("$ref") ? DOCUMENT.at(given.get("$ref").asString().substring(1)) : given;
-        boolean fits = switch (schema.get("type").asString()) {
-            case "object" -> value.isObject();
-            case "array" -> value.isArray();
-            case "integer" -> value.isIntegralNumber();
-            case "number" -> value.isNumber();
-            case "boolean" -> value.isBoolean();
-            default ->
-                value.isString() && (!schema.has("format") || value.asString().matches("\\d{4}-.*T.*Z"));
-        };
+        JsonNode type = schema.get("type");
+        // Of a list of types, the second is "null".
+        boolean fits = (type.isArray() && value.isNull())
+                || switch ((type.isArray() ? type.get(0) : type).asString()) {
+                    case "object" -> value.isObject();
+                    case "array" -> value.isArray();
+                    case "integer" -> value.isIntegralNumber();
+                    case "number" -> value.isNumber();
+                    case "boolean" -> value.isBoolean();
+                    default ->
+                        value.isString()
+                                && (!schema.has("format") || value.asString().matches("\\d{4}-.*T.*Z"));
+                };
         if (!fits || !schema.path("required").valueStream().allMatch(name -> value.has(name.asString()))) {
             throw new AssertionError(where + " is " + value + ", which does not fit " + schema);
         }

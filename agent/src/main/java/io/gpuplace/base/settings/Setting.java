@@ -39,6 +39,7 @@ public enum Setting {
     HOOK,
     HOOK_DRAIN,
     HOOK_CHECK,
+    HOOK_REPORT,
     TOKEN,
     TOKEN_FILE,
     SECRET,

@@ -10,6 +10,8 @@ public final class ClientCommands {
         return List.of(
                 new JobsCommand(),
                 new JobCommand(),
+                new ReportCommand(),
+                new UsageCommand(),
                 new NodesCommand(),
                 new NodeCommand(),
                 new GpuCommand(),

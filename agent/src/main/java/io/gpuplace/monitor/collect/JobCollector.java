@@ -2,6 +2,7 @@ package io.gpuplace.monitor.collect;
 
 import io.gpuplace.api.Json;
 import io.gpuplace.api.Limits;
+import io.gpuplace.api.PartUsage;
 import io.gpuplace.api.Placement;
 import io.gpuplace.job.JobKey;
 import io.gpuplace.job.Launcher;
@@ -14,6 +15,8 @@ import io.gpuplace.monitor.rules.PlacementRules;
 import io.gpuplace.monitor.store.AgentStore;
 import io.gpuplace.monitor.store.Outbox;
 import io.gpuplace.monitor.store.StoredJobs;
+import io.gpuplace.monitor.usage.MeteredPart;
+import io.gpuplace.monitor.usage.UsageRecorder;
 import io.gpuplace.system.gpu.GpuSample;
 import io.gpuplace.system.node.LocalNode;
 import java.time.Duration;
@@ -28,6 +31,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -53,6 +57,7 @@ public final class JobCollector implements Collector {
     private final Outbox outbox;
     private final JobTable jobs;
     private final SlurmAllocations slurm;
+    private final UsageRecorder usage;
     private @Nullable List<Placement> saved;
     /** Until then, what an earlier run saved must stay as it is. */
     private boolean hasSampled;
@@ -74,6 +79,7 @@ public final class JobCollector implements Collector {
         this.outbox = outbox;
         jobs = new JobTable(node);
         slurm = new SlurmAllocations(node, jobs, outbox);
+        usage = new UsageRecorder(node.proc(), interval);
         Instant lastSample =
                 store.read(ALIVE_FILE, text -> Instant.parse(text.strip())).orElse(null);
         store.read(
@@ -108,7 +114,7 @@ public final class JobCollector implements Collector {
                         findings.computeIfAbsent(job, _ -> new ArrayList<>()).addAll(idle));
         jobs.active()
                 .forEach(job -> job.evaluate(findings.getOrDefault(job.launch().key(), List.of()), sample.time));
-        sample.jobs = trimToFit(current(), sample);
+        sample.jobs = trimToFit(current(job -> job.meter().isDue()), sample);
         hasSampled = true;
     }
 
@@ -154,15 +160,21 @@ public final class JobCollector implements Collector {
         Map<Optional<TrackedJob>, List<ProcessCollector.Context>> byJob = processes.contexts().stream()
                 .collect(Collectors.groupingBy(
                         context -> jobs.find(context.membership()), LinkedHashMap::new, Collectors.toList()));
+        List<TrackedJob> ended = new ArrayList<>();
+        List<MeteredPart> metered = new ArrayList<>();
         for (TrackedJob job : jobs.active()) {
-            if (job.update(sample)) {
+            boolean running = job.update(sample);
+            if (running) {
                 jobs.takeEnd(job).ifPresent(outbox::remove);
                 job.observe(
                         Objects.requireNonNullElse(byJob.remove(Optional.of(job)), List.of()), processes.complete());
             } else {
-                jobs.finish(job).ifPresent(outbox::add);
+                ended.add(job);
             }
+            job.metered(running).ifPresent(metered::add);
         }
+        usage.record(sample.time, sample.driver.devices(), processes.complete(), metered);
+        ended.forEach(job -> jobs.finish(job).ifPresent(outbox::add));
         return byJob.values().stream()
                 .flatMap(List::stream)
                 .filter(context -> !node.proc().isAlive(context.membership().rankProcess()))
@@ -192,28 +204,44 @@ public final class JobCollector implements Collector {
         return all.stream().filter(job -> !dropped.contains(JobKey.of(job))).toList();
     }
 
-    private List<Placement> current() {
-        return jobs.active().stream().flatMap(job -> job.current().stream()).toList();
+    private List<Placement> current(Predicate<TrackedJob> withUsage) {
+        return jobs.active().stream()
+                .flatMap(job -> job.current(withUsage.test(job)).stream())
+                .toList();
+    }
+
+    /** Notes which summaries of running jobs the coordinator has. */
+    public void delivered(List<Placement> sent) {
+        for (Placement part : sent) {
+            PartUsage summary = part.usage();
+            if (summary != null) {
+                jobs.withId(JobKey.of(part).id()).stream()
+                        .filter(job -> job.launch().key().equals(JobKey.of(part))
+                                && job.startedAt().equals(part.startedAt()))
+                        .forEach(job -> job.meter().delivered(summary));
+            }
+        }
     }
 
     /** The running jobs, and the allocations of whose ends Slurm has yet to be asked. */
-    private List<Placement> unsettled() {
+    private List<Placement> unsettled(boolean withUsage) {
         Stream<Placement> awaited = jobs.all()
                 .filter(job -> job.launch().isAllocation() && slurm.awaitsOutcome(job))
                 .flatMap(job -> jobs.endOf(job).stream());
-        return Stream.concat(current().stream(), awaited).toList();
+        return Stream.concat(current(_ -> withUsage).stream(), awaited).toList();
     }
 
-    /** Saves when ranks have changed, in case the agent is killed. Their memory changes too often to count. */
+    /** Saves when ranks have changed or a summary is sent, in case the agent is killed. Memory changes too often to count. */
     public void saveIfChanged() {
-        List<Placement> now = unsettled().stream()
+        List<Placement> now = unsettled(false).stream()
                 .map(job -> job.toBuilder()
                         .ranks(job.ranks().stream()
                                 .map(rank -> rank.toBuilder().memory(null).build())
                                 .toList())
                         .build())
                 .toList();
-        if (!now.equals(saved)) {
+        if (!now.equals(saved)
+                || jobs.active().stream().anyMatch(job -> job.meter().isDue())) {
             save();
         }
         saved = now;
@@ -226,7 +254,7 @@ public final class JobCollector implements Collector {
     /** Saves the running jobs, with their peaks, for the next run of the agent. */
     public void save() {
         if (hasSampled) {
-            store.write(FILE, StoredJobs.write(unsettled()));
+            store.write(FILE, StoredJobs.write(unsettled(true)));
         }
     }
 }

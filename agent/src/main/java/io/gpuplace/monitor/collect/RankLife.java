@@ -175,6 +175,10 @@ final class RankLife {
         return alive || endIsAwaited;
     }
 
+    Instant startedAt() {
+        return startedAt;
+    }
+
     Instant aliveAt() {
         return aliveAt;
     }

@@ -11,6 +11,8 @@ import io.gpuplace.monitor.rules.FindingTracker;
 import io.gpuplace.monitor.rules.IdleRules;
 import io.gpuplace.monitor.rules.PendingFinding;
 import io.gpuplace.monitor.rules.RankFacts;
+import io.gpuplace.monitor.usage.MeteredPart;
+import io.gpuplace.monitor.usage.PartMeter;
 import io.gpuplace.placement.claim.Claim;
 import io.gpuplace.placement.claim.Holding;
 import io.gpuplace.system.linux.ProcessExit;
@@ -38,6 +40,7 @@ final class TrackedJob {
     private final SortedMap<Integer, TrackedRank> ranks = new TreeMap<>();
     private final Map<String, Finding> launchFindings = new LinkedHashMap<>();
     private final FindingTracker findings = new FindingTracker();
+    private final PartMeter meter = new PartMeter();
     private Launch launch;
     private Instant startedAt;
     /** The last time that anything of it was known to live. */
@@ -66,6 +69,9 @@ final class TrackedJob {
                 .forEach(job.findings::addCleared);
         if (earlier.outcome() != null) {
             job.outcome = new JobOutcome(earlier.outcome(), earlier.exitStatus(), earlier.signal());
+        }
+        if (earlier.usage() != null) {
+            job.meter.resume(earlier.usage());
         }
         job.hasRun = !Placement.PLACED.equals(earlier.state());
         return job;
@@ -208,6 +214,37 @@ final class TrackedJob {
                         .toList());
     }
 
+    PartMeter meter() {
+        return meter;
+    }
+
+    /** Empty for a step that only carries another, and before any rank has come. */
+    Optional<MeteredPart> metered(boolean running) {
+        List<MeteredPart.Rank> started =
+                ranks.values().stream().flatMap(rank -> rank.metered().stream()).toList();
+        if (carrier || started.isEmpty()) {
+            return Optional.empty();
+        }
+        AllocationRef allocation = launch.allocation();
+        return Optional.of(new MeteredPart(
+                meter,
+                allocation == null
+                        ? null
+                        : List.of(
+                                allocation.scheduler(),
+                                allocation.id(),
+                                launch.key().user()),
+                launch.isAllocation(),
+                startedAt,
+                running
+                        ? null
+                        : lives().flatMap(life -> life.end().stream())
+                                .map(ProcessExit::at)
+                                .max(Comparator.naturalOrder())
+                                .orElse(aliveAt),
+                started));
+    }
+
     /** Skips findings that the launch already has, such as gpu-shared for ranks that were asked to share. */
     void evaluate(List<PendingFinding> pending, Instant now) {
         findings.update(
@@ -222,8 +259,10 @@ final class TrackedJob {
     }
 
     /** Empty while no rank's number is known: the coordinator would apply a part without ranks to the whole job. */
-    Optional<Placement> current() {
-        return describe(hasRun ? Placement.RUNNING : Placement.PLACED).map(Placement.Builder::build);
+    Optional<Placement> current(boolean withUsage) {
+        return describe(hasRun ? Placement.RUNNING : Placement.PLACED)
+                .map(part -> part.usage(withUsage ? meter.summary().orElse(null) : null)
+                        .build());
     }
 
     /** It ends with its last rank. That end is an estimate if any rank's is, since that one may have been the last. */
@@ -246,6 +285,7 @@ final class TrackedJob {
         return describe(Placement.FINISHED)
                 .map(part -> part.endedAt(end)
                         .endEstimated(estimated)
+                        .usage(meter.summary().orElse(null))
                         .carrier(carrier ? true : null)
                         .build())
                 .map(part -> known.map(told -> told.addTo(part)).orElse(part));

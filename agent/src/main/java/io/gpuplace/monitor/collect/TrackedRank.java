@@ -7,15 +7,19 @@ import io.gpuplace.job.JobKey;
 import io.gpuplace.machine.CpuSet;
 import io.gpuplace.machine.GpuDevice;
 import io.gpuplace.monitor.rules.RankFacts;
+import io.gpuplace.monitor.usage.MeteredPart;
 import io.gpuplace.plan.Slot;
+import io.gpuplace.system.linux.ProcessExit;
 import java.time.Instant;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** One rank's plan, and what has been seen of it. What was seen last stays when the rank ends. */
@@ -31,6 +35,7 @@ final class TrackedRank {
     private Rank.@Nullable Seen seen;
     private @Nullable Memory memory;
     private Map<GpuDevice, Long> contexts = Map.of();
+    private Set<Integer> pids = Set.of();
     private CpuSet cpus = CpuSet.EMPTY;
 
     /** What an earlier run of the agent reported. Used until a claim gives the rank a slot. */
@@ -97,6 +102,9 @@ final class TrackedRank {
             cpus = cpus.union(context.cpus());
         }
         contexts = held;
+        pids = own.stream()
+                .map(context -> context.attribution().process().pid())
+                .collect(Collectors.toSet());
         if (!isAlive()) {
             return;
         }
@@ -137,6 +145,20 @@ final class TrackedRank {
     /** What its plan or the scheduler gave it, for as long as it holds that. */
     List<GpuDevice> grantedGpus() {
         return slot != null && slotInUse ? slot.gpus() : List.of();
+    }
+
+    /** Empty until it arrives. */
+    Optional<MeteredPart.Rank> metered() {
+        return life().map(lived -> new MeteredPart.Rank(
+                rank,
+                lived.startedAt(),
+                lived.end().map(ProcessExit::at).orElse(null),
+                lived.isAlive() && lived.pid() != null
+                        ? Integer.valueOf(lived.pid().intValue())
+                        : null,
+                slot == null ? List.of() : slot.gpus(),
+                planned,
+                pids));
     }
 
     Rank toRank(String node) {

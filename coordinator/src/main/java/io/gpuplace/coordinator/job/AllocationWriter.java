@@ -25,8 +25,10 @@ final class AllocationWriter {
     private static final Duration MAX_ESTIMATE_ERROR = Duration.ofMinutes(1);
 
     private final AllocationRepository allocations;
+    private final GpuTimeRepository times;
 
-    AllocationWriter(AllocationRepository allocations) {
+    AllocationWriter(AllocationRepository allocations, GpuTimeRepository times) {
+        this.times = times;
         this.allocations = allocations;
     }
 
@@ -37,16 +39,26 @@ final class AllocationWriter {
      */
     long update(Transaction transaction, StoredJob before, StoredJob step) {
         boolean attached = before.allocation() != StoredJob.NO_ALLOCATION;
+        // While a step runs, its allocation is uncounted already.
+        if (attached && !before.isRunning()) {
+            times.reopen(transaction, before.allocation());
+        }
         if (attached && relevantFields(before).equals(relevantFields(step))) {
             return before.allocation();
         }
-        return apply(transaction, before, step);
+        long allocation = apply(transaction, before, step);
+        if (allocation != before.allocation()) {
+            times.reopen(transaction, allocation);
+        }
+        return allocation;
     }
 
     /** Brings an allocation in line with a stored step, and returns its key. */
     @CanIgnoreReturnValue
     long catchUp(Transaction transaction, StoredJob step) {
-        return apply(transaction, step, step);
+        long allocation = apply(transaction, step, step);
+        times.reopen(transaction, allocation);
+        return allocation;
     }
 
     private long apply(Transaction transaction, StoredJob before, StoredJob step) {

@@ -4,6 +4,7 @@ import io.gpuplace.api.GpuRef;
 import io.gpuplace.api.Memory;
 import io.gpuplace.api.Placement;
 import io.gpuplace.api.Rank;
+import io.gpuplace.api.internal.Csv;
 import io.gpuplace.coordinator.finding.FindingRepository;
 import io.gpuplace.coordinator.http.ProblemException;
 import io.gpuplace.coordinator.http.RequestMemory;
@@ -17,7 +18,6 @@ import java.io.Writer;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Objects;
-import java.util.StringJoiner;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -169,7 +169,7 @@ final class JobExportController {
             Rank rank = ranks.parse(job, row);
             Memory memory = Objects.requireNonNullElse(rank.memory(), new Memory(null, null, null));
             Rank.Seen seen = Objects.requireNonNullElse(rank.seen(), new Rank.Seen(List.of(), null, null));
-            out.write(csvLine(
+            out.write(Csv.line(
                     rank.rank(),
                     rank.node(),
                     rank.localRank(),
@@ -202,22 +202,5 @@ final class JobExportController {
                 .filter(Objects::nonNull)
                 .map(String::valueOf)
                 .collect(Collectors.joining(" "));
-    }
-
-    private static String csvLine(@Nullable Object... cells) {
-        var line = new StringJoiner(",", "", "\r\n");
-        for (Object cell : cells) {
-            line.add(cell == null ? "" : csvCell(cell.toString()));
-        }
-        return line.toString();
-    }
-
-    /** A spreadsheet would run a cell that begins like a formula; an apostrophe makes it text. */
-    private static String csvCell(String value) {
-        String start = value.stripLeading();
-        String safe = !start.isEmpty() && "=+-@".indexOf(start.charAt(0)) >= 0 ? "'" + value : value;
-        return safe.chars().anyMatch(c -> c == ',' || c == ';' || c == '"' || c < ' ')
-                ? '"' + safe.replace("\"", "\"\"") + '"'
-                : safe;
     }
 }

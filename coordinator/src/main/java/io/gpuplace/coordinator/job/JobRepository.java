@@ -88,12 +88,16 @@ public class JobRepository {
                 transaction.announce(Event.JOB, job.id(), "removed");
             }
         }
-        for (String table : List.of("rank_gpus", "ranks", "parts", "findings")) {
+        for (String table : List.of("rank_gpus", "ranks", "parts", "summaries", "findings")) {
             transaction.batch("delete from " + table + " where job = ?", keys, Transaction::row);
         }
         transaction.batch("delete from jobs where pk = ?", keys, Transaction::row);
         transaction.batch(
                 "delete from allocations where pk = ? and not exists (select 1 from jobs where allocation = ?)",
+                allocations,
+                key -> Transaction.row(key, key));
+        transaction.batch(
+                "delete from gpu_time where allocation = ? and not exists (select 1 from allocations where pk = ?)",
                 allocations,
                 key -> Transaction.row(key, key));
         return keys.size();

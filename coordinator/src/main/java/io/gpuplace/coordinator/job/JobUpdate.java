@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  * @param head the job, with an id and a state; its own list of ranks is not read
  * @param ranks in batches that each fit in memory; may be walked more than once
  * @param findings the head's, by subject
+ * @param usage the head's, if an agent sent it
  * @param reporter the node whose agent sent it, or null
  * @param onlyUser the one user whose jobs the sender may write, or null
  */
@@ -25,14 +26,16 @@ public record JobUpdate(
         Placement head,
         Iterable<List<Rank>> ranks,
         Map<String, Finding> findings,
+        @Nullable PackedUsage usage,
         @Nullable String reporter,
         @Nullable String onlyUser) {
     public static JobUpdate fromAgent(String node, Placement part) {
-        return new JobUpdate(part, List.of(part.ranks()), bySubject(part), node, null);
+        PackedUsage usage = part.usage() == null ? null : PackedUsage.of(part.usage());
+        return new JobUpdate(part, List.of(part.ranks()), bySubject(part), usage, node, null);
     }
 
     static JobUpdate fromClient(Placement head, Iterable<List<Rank>> ranks, @Nullable String onlyUser) {
-        return new JobUpdate(head, ranks, bySubject(head), null, onlyUser);
+        return new JobUpdate(head, ranks, bySubject(head), null, null, onlyUser);
     }
 
     String id() {

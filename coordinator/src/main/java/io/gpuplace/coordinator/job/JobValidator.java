@@ -34,6 +34,9 @@ public final class JobValidator {
     public static void check(Placement part) {
         checkHead(part);
         checkRanks(part.ranks(), 0, part.size(), new BitSet());
+        if (part.usage() != null) {
+            UsageValidator.check(part.usage(), part.size());
+        }
     }
 
     /** Checks a request for a list, and returns the key below which its page begins. */

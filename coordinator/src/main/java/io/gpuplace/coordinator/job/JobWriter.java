@@ -12,6 +12,7 @@ import io.gpuplace.coordinator.store.Transaction;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import org.springframework.stereotype.Service;
 
@@ -27,6 +28,8 @@ public final class JobWriter {
     private final AllocationWriter allocations;
     private final FindingRecorder recorder;
     private final CheckRecorder checkRecorder;
+    private final UsageRepository summaries;
+    private final GpuTimeRepository times;
 
     /** A job after an update, and whether that update began it. */
     public record Result(JobSummary job, boolean created) {}
@@ -38,7 +41,9 @@ public final class JobWriter {
             JobMatcher matcher,
             AllocationWriter allocations,
             FindingRecorder recorder,
-            CheckRecorder checkRecorder) {
+            CheckRecorder checkRecorder,
+            UsageRepository summaries,
+            GpuTimeRepository times) {
         this.jobs = jobs;
         this.parts = parts;
         this.ranks = ranks;
@@ -46,6 +51,8 @@ public final class JobWriter {
         this.allocations = allocations;
         this.recorder = recorder;
         this.checkRecorder = checkRecorder;
+        this.summaries = summaries;
+        this.times = times;
     }
 
     /**
@@ -57,6 +64,26 @@ public final class JobWriter {
     public Result merge(Transaction transaction, JobUpdate update) {
         StoredJob job = matcher.match(transaction, update);
         return new Result(mergeInto(transaction, job, update).summary(), job.isNew());
+    }
+
+    /** For a part of which nothing but its summary has changed. That changes no document, and so makes no event. */
+    public void saveUsage(Transaction transaction, JobUpdate update) {
+        StoredJob job = matcher.match(transaction, update);
+        if (job.isNew()) {
+            mergeInto(transaction, job, update);
+        } else {
+            saveUsage(transaction, job, update);
+        }
+    }
+
+    private void saveUsage(Transaction transaction, StoredJob job, JobUpdate update) {
+        PackedUsage usage = update.usage();
+        if (usage != null) {
+            summaries.save(transaction, job, Objects.requireNonNull(update.reporter()), usage);
+            if (!job.isRunning() && job.allocation() != StoredJob.NO_ALLOCATION) {
+                times.reopen(transaction, job.allocation());
+            }
+        }
     }
 
     /** Finishes the parts that a node's agent was watching, or had lost, and no longer sees running. */
@@ -106,6 +133,7 @@ public final class JobWriter {
         if (job.isNew() || merge.changedRanksOrParts() || findingsChanged || !next.equals(job)) {
             jobs.save(transaction, next, allocations.update(transaction, job, next));
         }
+        saveUsage(transaction, next, update);
         if (!update.head().checks().isEmpty()) {
             mergeChecks(transaction, next, update);
         }

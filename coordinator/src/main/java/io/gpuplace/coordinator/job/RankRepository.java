@@ -97,6 +97,14 @@ public class RankRepository {
                 .build();
     }
 
+    /** Each once, however many ranks had it. */
+    public int countGpus(StoredJob job) {
+        return jdbc.sql("select count(distinct gpu) from rank_gpus where job = ?")
+                .param(job.pk())
+                .query(Integer.class)
+                .single();
+    }
+
     boolean hadGpu(StoredJob job, String gpu) {
         return jdbc.sql("select exists (select 1 from rank_gpus where gpu = ? and job = ?)")
                 .params(gpu, job.pk())

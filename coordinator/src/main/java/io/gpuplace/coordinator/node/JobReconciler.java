@@ -36,10 +36,15 @@ final class JobReconciler {
     /** Whether a job that the report leaves out has ended. */
     private final boolean listsAllJobs;
 
-    /** One job of the report: what to write for it, or why it is invalid. With neither, it is unchanged. */
+    /**
+     * One job of the report: what to write for it, or why it is invalid. With neither, it is unchanged.
+     *
+     * @param onlyUsage whether nothing else in the update is new
+     */
     private record Step(
             Placement part,
             @Nullable JobUpdate update,
+            boolean onlyUsage,
             @Nullable String fault) {}
 
     /** @param report null for a node that has fallen silent */
@@ -57,9 +62,9 @@ final class JobReconciler {
         for (Placement part : report == null ? List.<Placement>of() : NodeReports.jobs(report)) {
             try {
                 JobValidator.check(part);
-                steps.add(new Step(part, updateFor(part, before.remove(identity(part))), null));
+                steps.add(stepFor(part, before.remove(identity(part))));
             } catch (ProblemException problem) {
-                steps.add(new Step(part, null, problem.detail()));
+                steps.add(new Step(part, null, false, problem.detail()));
             }
         }
         // An end comes first, so that the next launch with the same key finds its predecessor over.
@@ -74,6 +79,7 @@ final class JobReconciler {
                 .filter(part -> NodeReports.isRunning(part) && (listsAllJobs || !wasSilent()))
                 .filter(part -> steps.stream().noneMatch(step -> step.fault() == null && continues(step.part(), part)))
                 .map(part -> part.toBuilder()
+                        .usage(null)
                         .state(fate)
                         .endedAt(lastAlive())
                         .endEstimated(true)
@@ -97,7 +103,9 @@ final class JobReconciler {
         for (Step step : steps) {
             String fault = step.fault();
             try {
-                if (step.update() != null) {
+                if (step.update() != null && step.onlyUsage()) {
+                    jobs.saveUsage(transaction, step.update());
+                } else if (step.update() != null) {
                     jobs.merge(transaction, step.update());
                 }
             } catch (ProblemException problem) {
@@ -116,15 +124,17 @@ final class JobReconciler {
         return refused;
     }
 
-    private @Nullable JobUpdate updateFor(Placement part, @Nullable Placement previous) {
+    private Step stepFor(Placement part, @Nullable Placement previous) {
         if (previous == null) {
-            return JobUpdate.fromAgent(node, part);
+            return new Step(part, JobUpdate.fromAgent(node, part), false, null);
         }
         if (!wasSilent() && NodeReports.withoutReadings(previous).equals(NodeReports.withoutReadings(part))) {
-            return null;
+            boolean hasNewUsage = part.usage() != null && !part.usage().equals(previous.usage());
+            return new Step(part, hasNewUsage ? JobUpdate.fromAgent(node, part) : null, true, null);
         }
-        return JobUpdate.fromAgent(
-                node, NodeReports.isRunning(previous) ? NodeReports.withLastMemory(part, previous, lastAlive()) : part);
+        Placement whole =
+                NodeReports.isRunning(previous) ? NodeReports.withLastMemory(part, previous, lastAlive()) : part;
+        return new Step(part, JobUpdate.fromAgent(node, whole), false, null);
     }
 
     /** What tells a node's parts apart, even those of launches that have one key. */

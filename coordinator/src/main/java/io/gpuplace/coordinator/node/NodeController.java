@@ -150,6 +150,7 @@ final class NodeController {
         return reported.stream()
                 .filter(job -> viewer.sees(job.user()) && !Placement.FINISHED.equals(job.state()))
                 .filter(job -> !NodeReports.isRefused(job, node.metadata().refused()))
+                .map(job -> job.toBuilder().usage(null).build())
                 .map(job -> node.isSilent() && NodeReports.isRunning(job)
                         ? job.toBuilder().state(Placement.LOST).build()
                         : job)

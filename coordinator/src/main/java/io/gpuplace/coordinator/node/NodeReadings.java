@@ -6,17 +6,12 @@ import io.gpuplace.api.Limits;
 import io.gpuplace.api.Memory;
 import io.gpuplace.api.NodeReport;
 import io.gpuplace.api.ReportReply;
-import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
-import java.io.IOException;
-import java.io.UncheckedIOException;
+import io.gpuplace.coordinator.store.Deflated;
 import java.time.Instant;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
 import java.util.zip.Deflater;
-import java.util.zip.DeflaterOutputStream;
-import java.util.zip.InflaterInputStream;
 import org.jspecify.annotations.Nullable;
 
 /** A node's last report, deflated, with the numbers that scrapes and look-ups need in two arrays beside it. */
@@ -107,22 +102,11 @@ public final class NodeReadings {
     }
 
     static byte[] pack(byte[] json) {
-        var packed = new ByteArrayOutputStream(2048);
-        try (var deflater = new Deflater(Deflater.BEST_SPEED);
-                var out = new DeflaterOutputStream(packed, deflater, 2048)) {
-            out.write(json);
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
-        return packed.toByteArray();
+        return Deflated.pack(json, Deflater.BEST_SPEED);
     }
 
     static NodeReport unpack(byte[] packed) {
-        try (var in = new InflaterInputStream(new ByteArrayInputStream(packed))) {
-            return NodeReports.normalised(Json.read(in.readAllBytes(), NodeReport.class));
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+        return NodeReports.normalised(Json.read(Deflated.unpack(packed), NodeReport.class));
     }
 
     private static @Nullable Memory memory(long used, long total, long peak) {

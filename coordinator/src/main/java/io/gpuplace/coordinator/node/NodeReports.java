@@ -119,6 +119,7 @@ final class NodeReports {
     static Placement withoutReadings(Placement job) {
         return isRunning(job)
                 ? job.toBuilder()
+                        .usage(null)
                         .ranks(job.ranks().stream()
                                 .map(rank -> rank.toBuilder().memory(null).build())
                                 .toList())
@@ -155,6 +156,11 @@ final class NodeReports {
                             .build());
         }
         return part.toBuilder().ranks(List.copyOf(ranks.values())).build();
+    }
+
+    /** A summary is committed, though the digest of a running job leaves it out. */
+    static boolean hasSummaries(NodeReport report) {
+        return jobs(report).stream().anyMatch(job -> job.usage() != null);
     }
 
     static List<Placement> jobs(NodeReport report) {

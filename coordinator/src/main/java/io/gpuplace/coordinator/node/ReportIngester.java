@@ -75,6 +75,7 @@ final class ReportIngester {
 
         boolean bringsOnlyReadingsTo(NodeState old) {
             return digest == old.metadata().digest()
+                    && !NodeReports.hasSummaries(report)
                     && !old.isSilent()
                     && (topology == 0 || topology == old.metadata().topology());
         }

@@ -15,6 +15,8 @@ import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.util.Map;
+import java.util.Objects;
+import java.util.function.Supplier;
 import org.flywaydb.core.Flyway;
 import org.flywaydb.core.api.FlywayException;
 import org.flywaydb.core.api.MigrationInfo;
@@ -22,7 +24,11 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.jdbc.datasource.ConnectionHolder;
+import org.springframework.jdbc.datasource.DataSourceTransactionManager;
+import org.springframework.transaction.TransactionDefinition;
+import org.springframework.transaction.TransactionException;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
+import org.springframework.transaction.support.TransactionTemplate;
 
 /** An open database whose schema is this version's. */
 public final class Database implements AutoCloseable {
@@ -113,6 +119,19 @@ public final class Database implements AutoCloseable {
     /** For queries. They see committed data, and on the writer's thread also the transaction that is under way. */
     public JdbcClient jdbc() {
         return JdbcClient.create(template);
+    }
+
+    /** Runs queries that all see the database as it was at the first. */
+    public <T> T inSnapshot(Supplier<T> queries) {
+        var snapshot = new TransactionTemplate(new DataSourceTransactionManager(readers));
+        if (isShared()) {
+            snapshot.setIsolationLevel(TransactionDefinition.ISOLATION_REPEATABLE_READ);
+        }
+        try {
+            return Objects.requireNonNull(snapshot.execute(_ -> queries.get()));
+        } catch (TransactionException e) {
+            throw DatabaseException.of("cannot read the database", e);
+        }
     }
 
     JdbcTemplate template() {

@@ -142,7 +142,8 @@ public final class Transaction {
         return type.cast(staged.get(key));
     }
 
-    void writeDeferred() {
+    /** Makes sure that the database has every row that was given to {@link #updateLater}. */
+    public void writeDeferred() {
         deferred.forEach(jdbc::batchUpdate);
         deferred.clear();
         deferredKeys.clear();

@@ -1,0 +1,57 @@
+package io.gpuplace.cli;
+
+import io.gpuplace.api.CoordinatorClient;
+import io.gpuplace.api.CoordinatorException;
+import io.gpuplace.api.JobReport;
+import io.gpuplace.api.JobSummary;
+import io.gpuplace.base.Pause;
+import io.gpuplace.base.Refusal;
+import io.gpuplace.base.settings.Settings;
+import io.gpuplace.cli.client.ReportText;
+import io.gpuplace.cli.output.Console;
+import io.gpuplace.placement.PlacementPublisher;
+import io.gpuplace.placement.hook.JobOutput;
+import java.net.URI;
+import java.time.Duration;
+import java.time.Instant;
+
+/** Appends a job's report to its output. No job and no node fails for that. */
+final class EpilogReport {
+    private static final Duration TIMEOUT = Duration.ofSeconds(3);
+
+    /** The nodes are not given to the next job meanwhile. An agent tells of a rank's end within a second or two. */
+    private static final Duration MAX_WAIT = Duration.ofSeconds(5);
+
+    private static final Duration PAUSE = Duration.ofMillis(500);
+
+    private EpilogReport() {}
+
+    static void append(Settings settings) {
+        try {
+            URI address =
+                    PlacementPublisher.address(settings).orElseThrow(() -> Refusal.missing("no coordinator is named."));
+            JobOutput output = JobOutput.of(settings.environment()).orElse(null);
+            if (output != null) {
+                try (CoordinatorClient client = PlacementPublisher.client(settings, address, TIMEOUT, 1)) {
+                    JobReport report = await(client, settings.environment().getOrDefault("SLURM_JOB_ID", ""));
+                    output.append("\n" + ReportText.of(report, true, true, Instant.now()) + "\n");
+                }
+            }
+        } catch (CoordinatorException | Refusal failure) {
+            Console.warn("the report was not added to the job's output: " + failure.getMessage());
+        }
+    }
+
+    private static JobReport await(CoordinatorClient client, String job) throws CoordinatorException {
+        long deadline = System.nanoTime() + MAX_WAIT.toNanos();
+        while (true) {
+            JobReport report = client.jobReport(job, null, ReportText.MAX_ROWS);
+            JobSummary step = report.step();
+            boolean agentsHaveTold = step == null || (step.endedAt() != null && step.endEstimated() == null);
+            if ((report.endedAt() != null && agentsHaveTold) || System.nanoTime() - deadline >= 0) {
+                return report;
+            }
+            Pause.of(PAUSE);
+        }
+    }
+}

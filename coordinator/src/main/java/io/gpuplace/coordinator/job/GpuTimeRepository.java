@@ -1,0 +1,217 @@
+package io.gpuplace.coordinator.job;
+
+import io.gpuplace.api.Placement;
+import io.gpuplace.coordinator.store.Database;
+import io.gpuplace.coordinator.store.Transaction;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.springframework.jdbc.core.simple.JdbcClient;
+import org.springframework.stereotype.Repository;
+
+/**
+ * The GPU time of allocations. An allocation holds each GPU that any of its steps had, once, from its start to its end. That
+ * of one which no longer runs is kept in a table. The others are "uncounted", and worked out when somebody asks.
+ */
+@Repository
+public class GpuTimeRepository {
+    private static final int ALLOCATIONS_PER_READ = 200;
+
+    /** The part of a row's time that lies after {@code :since}. */
+    private static final String SHARE =
+            "case when started_at >= :since then 1 else cast(ended_at - :since as double precision) / (ended_at - started_at) end";
+
+    private static final String SUMS =
+            "sum(held * %1$s) as held, sum(used * %1$s) as used, sum(idle * %1$s) as idle, sum(unused * %1$s) as unused"
+                    .formatted(SHARE);
+
+    private final JdbcClient jdbc;
+    private final Database database;
+
+    /** What {@link #sumBy} can group by. */
+    public enum Column {
+        OWNER,
+        ACCOUNT,
+        NODE
+    }
+
+    /** Who an allocation is. */
+    public record Holder(
+            long serial,
+            String displayId,
+            @Nullable String user,
+            @Nullable String account) {}
+
+    /** One allocation on one node. Times are in milliseconds since 1970. */
+    public record Row(Holder holder, String node, long startedAt, long endedAt, GpuTime time) {
+
+        /** As {@link #SHARE}. */
+        public GpuTime after(Instant since) {
+            long from = since.toEpochMilli();
+            return startedAt >= from ? time : time.times((double) (endedAt - from) / (endedAt - startedAt));
+        }
+    }
+
+    GpuTimeRepository(JdbcClient jdbc, Database database) {
+        this.database = database;
+        this.jdbc = jdbc;
+    }
+
+    /** Has an allocation counted afresh. */
+    void reopen(Transaction transaction, long allocation) {
+        if (transaction.update("insert into uncounted (allocation) values (?) on conflict do nothing", allocation)
+                > 0) {
+            transaction.update("delete from gpu_time where allocation = ?", allocation);
+        }
+    }
+
+    /** Some of the uncounted allocations that do not run. */
+    List<Long> findCountable() {
+        return jdbc.sql("""
+                select u.allocation from uncounted u
+                where coalesce((select state from allocations where pk = u.allocation), '') <> 'running'
+                order by u.allocation limit ?""")
+                .param(ALLOCATIONS_PER_READ)
+                .query((row, _) -> row.getLong(1))
+                .list();
+    }
+
+    void count(Transaction transaction, List<Long> allocations) {
+        transaction.batch(
+                """
+                insert into gpu_time (allocation, node, jobs, owner, account, started_at, ended_at, held, used, idle, unused)
+                values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                workOut(allocations, transaction.now()),
+                row -> Transaction.row(
+                        row.holder().serial(),
+                        row.node(),
+                        row.time().jobs(),
+                        row.holder().user(),
+                        row.holder().account(),
+                        row.startedAt(),
+                        row.endedAt(),
+                        row.time().held(),
+                        row.time().used(),
+                        row.time().idle(),
+                        row.time().unused()));
+        transaction.batch("delete from uncounted where allocation = ?", allocations, Transaction::row);
+    }
+
+    public GpuTime of(long allocation, Instant now) {
+        return workOut(List.of(allocation), now).stream().map(Row::time).reduce(GpuTime.NONE, GpuTime::plus);
+    }
+
+    /** Passes on the rows of the uncounted allocations that reach into the time since then. Each one's come together. */
+    public void eachUncounted(Instant since, Instant now, @Nullable String user, Consumer<List<Row>> batches) {
+        String query = "select u.allocation from uncounted u cross join allocations a where a.pk = u.allocation"
+                + (user == null ? "" : " and a.owner || '' = :user")
+                + " and u.allocation > :after order by u.allocation limit " + ALLOCATIONS_PER_READ;
+        for (long after = 0; ; ) {
+            List<Long> keys = jdbc.sql(query)
+                    .param("user", user)
+                    .param("after", after)
+                    .query((row, _) -> row.getLong(1))
+                    .list();
+            if (keys.isEmpty()) {
+                return;
+            }
+            batches.accept(workOut(keys, now).stream()
+                    .filter(row -> row.endedAt() > since.toEpochMilli())
+                    .toList());
+            after = keys.getLast();
+        }
+    }
+
+    /** Of the counted allocations. The key is empty for those whose user or account is unknown. */
+    public Map<String, GpuTime> sumBy(Column column, Instant since, @Nullable String user) {
+        Map<String, GpuTime> sums = new HashMap<>();
+        String jobs = column == Column.NODE ? "count(*)" : "sum(jobs)";
+        counted("select coalesce(" + column + ", '') as name, " + jobs + " as jobs, %s group by " + column, since, user)
+                .query(row -> {
+                    sums.merge(row.getString("name"), readTime(row), GpuTime::plus);
+                });
+        return sums;
+    }
+
+    /** Of the counted allocations. */
+    public GpuTime total(Instant since, @Nullable String user) {
+        return counted("select sum(jobs) as jobs, %s", since, user)
+                .query((row, _) -> readTime(row))
+                .single();
+    }
+
+    /** The counted allocations with the most idle time. */
+    public Map<Holder, GpuTime> mostIdle(Instant since, @Nullable String user, int limit) {
+        Map<Holder, GpuTime> sums = new HashMap<>();
+        counted("""
+                select t.*, a.pk, a.id, a.display_id, a.owner, a.account from (select allocation, 1 as jobs, %s
+                    group by allocation order by idle desc, held desc, allocation limit :limit) t
+                cross join allocations a where a.pk = t.allocation""", since, user).param("limit", limit).query(row -> {
+            sums.put(readHolder(row), readTime(row));
+        });
+        return sums;
+    }
+
+    private JdbcClient.StatementSpec counted(String query, Instant since, @Nullable String user) {
+        String sums = SUMS + " from gpu_time where ended_at > :since" + (user == null ? "" : " and owner = :user");
+        return jdbc.sql(query.formatted(sums))
+                .param("since", since.toEpochMilli())
+                .param("user", user);
+    }
+
+    private List<Row> workOut(List<Long> allocations, Instant now) {
+        Map<List<?>, GpuTime> measured = new HashMap<>();
+        jdbc.sql("""
+                select j.allocation, s.node, 0 as jobs, 0 as held, sum(s.used) as used, sum(s.idle) as idle, sum(s.unused) as unused
+                from jobs j cross join summaries s where j.allocation in (:keys) and s.job = j.pk group by 1, 2""").param("keys", allocations).query(row -> {
+            measured.put(List.of(row.getLong(1), row.getString(2)), readTime(row));
+        });
+        List<Row> rows = new ArrayList<>();
+        jdbc.sql("select h.*, a.* from (select j.allocation, r.node, count(distinct g.gpu) as gpus from jobs j"
+                        + database.lookUp("ranks r", "r.job = j.pk")
+                        + database.lookUp("rank_gpus g", "g.job = r.job and g.rank = r.rank")
+                        + "where j.allocation in (:keys) group by 1, 2) h cross join allocations a"
+                        + " where a.pk = h.allocation and a.state || '' <> 'placed' order by 1, 2")
+                .param("keys", allocations)
+                .query(row -> {
+                    Holder holder = readHolder(row);
+                    long start = row.getLong("started_at");
+                    boolean runs = row.getString("state").equals(Placement.RUNNING);
+                    long end = Math.max(start, runs ? now.toEpochMilli() : row.getLong("ended_at"));
+                    GpuTime time = measured.getOrDefault(List.of(holder.serial(), row.getString("node")), GpuTime.NONE);
+                    boolean first = rows.isEmpty() || !rows.getLast().holder().equals(holder);
+                    double held = row.getInt("gpus") * (end - start) / 1000.0;
+                    rows.add(new Row(
+                            holder,
+                            row.getString("node"),
+                            start,
+                            end,
+                            GpuTime.capped(first ? 1 : 0, held, time.used(), time.idle(), time.unused())));
+                });
+        return rows;
+    }
+
+    private static Holder readHolder(ResultSet row) throws SQLException {
+        String shown = row.getString("display_id");
+        return new Holder(
+                row.getLong("pk"),
+                shown == null ? row.getString("id") : shown,
+                row.getString("owner"),
+                row.getString("account"));
+    }
+
+    private static GpuTime readTime(ResultSet row) throws SQLException {
+        return new GpuTime(
+                row.getLong("jobs"),
+                row.getDouble("held"),
+                row.getDouble("used"),
+                row.getDouble("idle"),
+                row.getDouble("unused"));
+    }
+}
