@@ -31,6 +31,9 @@ spec:
             - --bind=0.0.0.0
             - --port=8750
             - --retention={{ .Values.coordinator.retention }}
+            {{- if .Values.coordinator.privateJobs }}
+            - --private-jobs
+            {{- end }}
             {{- if not .Values.database.url }}
             - --data=/var/lib/gpuplace
             {{- end }}

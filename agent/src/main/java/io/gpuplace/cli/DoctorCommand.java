@@ -161,7 +161,10 @@ final class DoctorCommand extends SettingsCommand {
         }
         try (CoordinatorClient client = PlacementPublisher.client(settings, address, Duration.ofSeconds(3), 1)) {
             client.ready();
-            return address + " is ready";
+            return address + " is ready"
+                    + (PlacementPublisher.destination(settings).isEmpty()
+                            ? "; launches leave the reporting to the agent"
+                            : "");
         } catch (CoordinatorException failure) {
             throw Refusal.missing(failure.getMessage() + " Start it with 'gpuplace coordinator', or fix "
                     + Setting.COORDINATOR.variable() + ".");

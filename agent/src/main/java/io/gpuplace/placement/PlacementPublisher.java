@@ -15,6 +15,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Sends placements to the coordinator. A job never fails for it: losing the coordinator costs one warning. */
@@ -30,7 +31,13 @@ public final class PlacementPublisher {
     public PlacementPublisher(Settings settings, Consumer<String> warnings) {
         this.settings = settings;
         this.warnings = warnings;
-        address = address(settings).orElse(null);
+        address = destination(settings).orElse(null);
+    }
+
+    /** Where launches publish: nowhere, if the site leaves that to its agents. */
+    public static Optional<URI> destination(Settings settings) {
+        boolean publishes = settings.text(Setting.PUBLISH).isEmpty() || settings.flag(Setting.PUBLISH);
+        return publishes ? address(settings) : Optional.empty();
     }
 
     /** @throws Refusal if what is named is no web address */
@@ -56,10 +63,20 @@ public final class PlacementPublisher {
      * @throws Refusal if the address is unfit
      */
     public static CoordinatorClient client(Settings settings, URI address, Duration timeout, int attempts) {
+        return client(
+                settings,
+                address,
+                timeout,
+                attempts,
+                () -> settings.secret(Setting.TOKEN, Setting.TOKEN_FILE).orElse(null));
+    }
+
+    /** The same with another token. */
+    public static CoordinatorClient client(
+            Settings settings, URI address, Duration timeout, int attempts, Supplier<@Nullable String> token) {
         try {
             return CoordinatorClient.builder(address)
-                    .token(() ->
-                            settings.secret(Setting.TOKEN, Setting.TOKEN_FILE).orElse(null))
+                    .token(token)
                     .caFile(settings.path(Setting.CA_FILE).orElse(null))
                     .timeout(timeout)
                     .attempts(attempts)

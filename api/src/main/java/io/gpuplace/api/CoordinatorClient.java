@@ -19,7 +19,7 @@ import tools.jackson.core.type.TypeReference;
 /**
  * The coordinator's REST routes. Safe for several threads.
  *
- * <p>Every request is idempotent, so one that fails in a way that may pass is tried again, after a pause that grows.
+ * <p>Every request but a login is idempotent, so one that fails in a way that may pass is tried again, after a pause that grows.
  */
 public final class CoordinatorClient implements AutoCloseable {
     private final HttpTransport transport;
@@ -157,6 +157,17 @@ public final class CoordinatorClient implements AutoCloseable {
         return get("/api/v1/health", Health.class);
     }
 
+    /** What a credential for {@link #login} needs. A coordinator that takes none answers 404, or 401 if it is of release 0.1.0. */
+    public Login.Munge munge() throws CoordinatorException {
+        return get("/api/v1/login", Login.Munge.class);
+    }
+
+    /** Exchanges a MUNGE credential for a token, or for the code of a link to the page. Needs no token. */
+    public Login login(String credential, boolean link) throws CoordinatorException {
+        byte[] body = Json.bytes(new Login.Request(credential, link, null));
+        return transport.send("POST", "/api/v1/login", body, in -> Json.read(in, Login.class));
+    }
+
     /** Returns if the coordinator can take writes. Needs no token. */
     public void ready() throws CoordinatorException {
         transport.send("GET", "/readyz", null, in -> true);
@@ -203,6 +214,8 @@ public final class CoordinatorClient implements AutoCloseable {
                 filter.user(),
                 "id",
                 filter.id(),
+                "since",
+                filter.since(),
                 "limit",
                 limit,
                 "cursor",

@@ -73,7 +73,8 @@ final class HttpTransport {
                 try {
                     return within(timeout.toMillis(), new FutureTask<>(() -> exchange(connection, body, reader)));
                 } catch (CoordinatorException e) {
-                    if (attempt == attempts || !e.isTransient() || closed) {
+                    // A POST spends a credential, so a second try could only be refused.
+                    if (attempt == attempts || !e.isTransient() || closed || method.equals("POST")) {
                         throw e;
                     }
                     long asked = e.status() == 0 ? 0 : connection.getHeaderFieldInt("Retry-After", 0) * 1000L;

@@ -3,6 +3,7 @@ package io.gpuplace.coordinator;
 import io.gpuplace.coordinator.finding.FindingRepository;
 import io.gpuplace.coordinator.job.JobRepository;
 import io.gpuplace.coordinator.node.NodeFailureDetector;
+import io.gpuplace.coordinator.security.LoginRepository;
 import io.gpuplace.coordinator.store.ChangeLogRepository;
 import io.gpuplace.coordinator.store.WriteQueue;
 import java.time.Duration;
@@ -20,6 +21,7 @@ final class HistoryPruner {
     private final JobRepository jobs;
     private final FindingRepository findings;
     private final ChangeLogRepository log;
+    private final LoginRepository logins;
     private final NodeFailureDetector nodes;
 
     HistoryPruner(
@@ -28,12 +30,14 @@ final class HistoryPruner {
             JobRepository jobs,
             FindingRepository findings,
             ChangeLogRepository log,
+            LoginRepository logins,
             NodeFailureDetector nodes) {
         this.settings = settings;
         this.writes = writes;
         this.jobs = jobs;
         this.findings = findings;
         this.log = log;
+        this.logins = logins;
         this.nodes = nodes;
     }
 
@@ -44,6 +48,7 @@ final class HistoryPruner {
         writes.repeatUntilDone(transaction -> jobs.prune(transaction, before));
         writes.repeatUntilDone(transaction -> findings.prune(transaction, before));
         writes.repeatUntilDone(transaction -> log.prune(transaction, now.minus(EVENTS_KEPT)));
+        writes.repeatUntilDone(logins::prune);
         nodes.removeSilentSince(before);
     }
 }

@@ -4,6 +4,7 @@ import com.github.benmanes.caffeine.cache.Ticker;
 import io.gpuplace.api.internal.Durations;
 import io.gpuplace.api.internal.Spelling;
 import io.gpuplace.coordinator.security.AccessSettings;
+import io.gpuplace.coordinator.security.MungeSettings;
 import io.gpuplace.coordinator.security.Secret;
 import io.gpuplace.coordinator.store.Database;
 import io.gpuplace.coordinator.store.DatabaseException;
@@ -86,6 +87,15 @@ public final class Main {
             names = "--insecure",
             description = "Serve other machines without a secret: anyone may then write and cordon.")
     private boolean insecure;
+
+    @Option(names = "--munge", description = "Give any user whom MUNGE vouches for a token that reads.")
+    private boolean munge;
+
+    @Option(names = "--munge-socket", paramLabel = "FILE", description = "munged's socket, if it is not the usual one.")
+    private @Nullable Path mungeSocket;
+
+    @Option(names = "--login-ttl", paramLabel = "D", description = "How long such a token lasts (1h).")
+    private @Nullable String loginTtl;
 
     @Option(names = "--private-jobs", description = "A token that names a user reads only that user's jobs.")
     private boolean privateJobs;
@@ -180,17 +190,31 @@ public final class Main {
         if (port < 0 || port > 65_535) {
             throw new IllegalArgumentException("--port must be from 0 to 65535, not " + port);
         }
-        AccessSettings access = AccessSettings.of(environment, insecure);
-        if (privateJobs) {
-            access = access.withPrivateJobs();
-        }
+        AccessSettings access = access();
         InetAddress address = address();
         if (!address.isLoopbackAddress() && !access.needsTokens() && !insecure) {
             throw new IllegalArgumentException("without a secret, anyone who reaches " + bind
                     + " could write and cordon. Set GPUPLACE_SECRET or GPUPLACE_SECRET_FILE, or pass --insecure.");
         }
         return new ServerSettings(
-                address, port, tls(), retention(), access, InstantSource.system(), Ticker.systemTicker());
+                address,
+                port,
+                tls(),
+                duration("--retention", retention),
+                access,
+                InstantSource.system(),
+                Ticker.systemTicker());
+    }
+
+    private AccessSettings access() {
+        AccessSettings access = AccessSettings.of(environment, insecure);
+        if (munge) {
+            access = access.withMunge(
+                    new MungeSettings(mungeSocket, duration("--login-ttl", loginTtl == null ? "1h" : loginTtl)));
+        } else if (mungeSocket != null || loginTtl != null) {
+            throw new IllegalArgumentException("--munge-socket and --login-ttl go with --munge");
+        }
+        return privateJobs ? access.withPrivateJobs() : access;
     }
 
     private InetAddress address() {
@@ -216,11 +240,11 @@ public final class Main {
         return new ServerSettings.Tls(certificate, key);
     }
 
-    private Duration retention() {
-        return Durations.parseWithUnit(retention)
+    private static Duration duration(String option, String text) {
+        return Durations.parseWithUnit(text)
                 .filter(Duration::isPositive)
                 .orElseThrow(() -> new IllegalArgumentException(
-                        "--retention must be a time such as 1h30m or 90d, not '" + retention + "'"));
+                        option + " must be a time such as 1h30m or 90d, not '" + text + "'"));
     }
 
     private Database open() {

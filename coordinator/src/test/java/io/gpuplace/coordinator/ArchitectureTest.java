@@ -31,7 +31,7 @@ class ArchitectureTest {
             value = {
                 "store: ''",
                 "http: store",
-                "security: http",
+                "security: http store",
                 "event: http security store",
                 "finding: store",
                 "condition: finding store",

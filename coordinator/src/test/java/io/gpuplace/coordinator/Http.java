@@ -56,6 +56,10 @@ record Http(URI address) {
                 headers);
     }
 
+    Answer post(String path, Object body, String... headers) {
+        return send("POST", path, HttpRequest.BodyPublishers.ofByteArray(Json.bytes(body)), headers);
+    }
+
     Answer delete(String path, String... headers) {
         return send("DELETE", path, HttpRequest.BodyPublishers.noBody(), headers);
     }

@@ -126,7 +126,8 @@ class PrivateJobsTest {
             assertThat(takesViewer || handler.hasMethodAnnotation(NoJobDetails.class))
                     .as("%s takes a Viewer, or is marked @NoJobDetails", path)
                     .isTrue();
-            if (path.equals(EVENTS)) {
+            // A stream never ends, and this coordinator takes no logins.
+            if (path.equals(EVENTS) || path.equals("/api/v1/login")) {
                 return;
             }
             List<String> requests = RouteWalk.requests(path, handler, VALUES);

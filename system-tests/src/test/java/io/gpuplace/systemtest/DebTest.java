@@ -147,6 +147,48 @@ class DebTest {
 
     @Test
     @Order(7)
+    void usersReadTheirOwnJobsWithoutAskingAnyone() throws IOException {
+        shell("useradd ann; useradd bob; systemctl start munge\n" + String.join("", documented("Let users in")))
+                .succeed();
+        Eventually.holds(
+                () -> "a login", () -> as("ann", "gpuplace login").finish().status() == 0);
+
+        assertThat(as("nobody", "gpuplace jobs --since 1h").succeed().out()).contains("4711", "4712");
+        assertThat(as("ann", "gpuplace jobs").succeed().out()).contains("No jobs");
+        assertThat(as("ann", "gpuplace job 4711").exitWith(2).err()).contains("private");
+        assertThat(as("ann", "gpuplace node n1").succeed().out()).doesNotContain("4711", "nobody");
+        assertThat(as("ann", "gpuplace cordon " + StandIn.uuid(1)).exitWith(2).err())
+                .contains("admin");
+        assertThat(out("gpuplace jobs")).contains("4711");
+        assertThat(as("61234", "gpuplace jobs").exitWith(2).err()).contains("no user with the uid 61234");
+        assertThat(as("bob", "env GPUPLACE_MUNGE_SOCKET=/run/none gpuplace jobs")
+                        .exitWith(4)
+                        .err())
+                .contains("can't log in", "/run/none");
+
+        String link = as("bob", "env USER=nobody LOGNAME=nobody gpuplace login --link")
+                .succeed()
+                .out()
+                .strip();
+        assertThat(link).startsWith("https://head:8750/#/sign-in?code=");
+        Run signIn = shell(
+                "curl -sS --cacert /etc/gpuplace/ca.pem --json '{\"code\": \"%s\"}' https://head:8750/api/v1/login"
+                        .formatted(link.substring(link.indexOf('=') + 1)));
+        assertThat(signIn.succeed().json().path("user").asString()).isEqualTo("bob");
+        assertThat(signIn.succeed().json().path("status").asInt()).isEqualTo(401);
+
+        // The same site file is on the compute nodes, where a launch has no token to publish with.
+        assertThat(as(
+                                "ann",
+                                "gpuplace run --simulate /usr/lib/gpuplace/share/machines/demo.xml --node-name other -- true; "
+                                        + "gpuplace doctor || true")
+                        .succeed()
+                        .out())
+                .contains("launches leave the reporting to the agent");
+    }
+
+    @Test
+    @Order(8)
     void anUpgradeRestartsTheServicesAndKeepsDataAndSettings() throws IOException {
         ask("cordon " + StandIn.uuid(0) + " --reason 'before the upgrade'");
         String pids = "systemctl show --value --property MainPID " + SERVICES + " | grep .";
@@ -160,7 +202,7 @@ class DebTest {
     }
 
     @Test
-    @Order(8)
+    @Order(9)
     void removalStopsTheServicesWarnsOfTheHooksAndKeepsTheDatabase() throws IOException {
         Run.Result removal = shell("mkdir -p /etc/slurm; cat >/etc/slurm/slurm.conf <<END\n"
                         + documented("Add Slurm's hooks").getFirst() + "END\ndpkg --remove gpuplace")
@@ -173,7 +215,7 @@ class DebTest {
     }
 
     @Test
-    @Order(9)
+    @Order(10)
     void aPurgeSaysWhatItDeletesAndWhatItKeeps() {
         assertThat(out("dpkg --purge gpuplace"))
                 .contains("deleting the coordinator's database in /var/lib/gpuplace", "keeping the secrets");
@@ -204,6 +246,11 @@ class DebTest {
                 .results()
                 .map(block -> block.group(1))
                 .toList();
+    }
+
+    private static Run as(String user, String command) {
+        return shell("cd /; exec setpriv --reuid=" + user + " --regid=65534 --clear-groups bash -ec \"$COMMAND\"")
+                .with("COMMAND", command);
     }
 
     private static String out(String script) {

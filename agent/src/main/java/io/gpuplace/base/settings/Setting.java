@@ -40,6 +40,8 @@ public enum Setting {
     HOOK_DRAIN,
     HOOK_CHECK,
     HOOK_REPORT,
+    PUBLISH,
+    MUNGE_SOCKET,
     TOKEN,
     TOKEN_FILE,
     SECRET,

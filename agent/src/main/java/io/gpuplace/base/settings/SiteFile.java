@@ -22,6 +22,7 @@ final class SiteFile {
             Setting.JOB_MAPPING_DIR,
             Setting.MPI_JAR,
             Setting.CA_FILE,
+            Setting.MUNGE_SOCKET,
             Setting.TOKEN_FILE,
             Setting.SECRET_FILE);
 

@@ -4,6 +4,7 @@ import io.gpuplace.api.CoordinatorClient;
 import io.gpuplace.api.CoordinatorException;
 import io.gpuplace.api.Json;
 import io.gpuplace.base.Refusal;
+import io.gpuplace.base.settings.Setting;
 import io.gpuplace.base.settings.Settings;
 import io.gpuplace.cli.SettingSet;
 import io.gpuplace.cli.SettingsCommand;
@@ -13,11 +14,13 @@ import io.gpuplace.placement.PlacementPublisher;
 import java.net.URI;
 import java.time.Duration;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** A command that asks the coordinator, and prints the answer for people or as JSON. */
 abstract class ClientCommand extends SettingsCommand {
     private static final Duration TIMEOUT = Duration.ofSeconds(20);
+    private static final int ATTEMPTS = 2;
 
     @Option(names = "--json", description = "Print one JSON document.")
     boolean json;
@@ -39,15 +42,36 @@ abstract class ClientCommand extends SettingsCommand {
     }
 
     static <T> T withClient(Settings settings, Conversation<T> conversation) {
-        URI address = PlacementPublisher.address(settings)
+        boolean hasToken = settings.text(Setting.TOKEN).isPresent()
+                || settings.text(Setting.TOKEN_FILE).isPresent();
+        try (CoordinatorClient anonymous = client(settings, () -> null)) {
+            var login = new MungeLogin(settings, anonymous);
+            if (!hasToken) {
+                login.start();
+            }
+            try (CoordinatorClient client = hasToken
+                    ? PlacementPublisher.client(settings, address(settings), TIMEOUT, ATTEMPTS)
+                    : client(settings, login::token)) {
+                return conversation.with(client);
+            }
+        } catch (CoordinatorException failure) {
+            throw refusal(failure);
+        }
+    }
+
+    static URI address(Settings settings) {
+        return PlacementPublisher.address(settings)
                 .orElseThrow(() -> Refusal.missing(
                         "no coordinator is named. Pass --coordinator URL, or set GPUPLACE_COORDINATOR."));
-        try (CoordinatorClient client = PlacementPublisher.client(settings, address, TIMEOUT, 2)) {
-            return conversation.with(client);
-        } catch (CoordinatorException failure) {
-            String message = String.valueOf(failure.getMessage());
-            throw failure.isTransient() ? Refusal.missing(message) : Refusal.badInput(message);
-        }
+    }
+
+    static CoordinatorClient client(Settings settings, Supplier<@Nullable String> token) {
+        return PlacementPublisher.client(settings, address(settings), TIMEOUT, ATTEMPTS, token);
+    }
+
+    static Refusal refusal(CoordinatorException failure) {
+        String message = String.valueOf(failure.getMessage());
+        return failure.isTransient() ? Refusal.missing(message) : Refusal.badInput(message);
     }
 
     final void print(Object document, Supplier<String> text) {

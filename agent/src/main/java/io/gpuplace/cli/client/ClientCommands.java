@@ -19,6 +19,7 @@ public final class ClientCommands {
                 new TopCommand(),
                 new CordonCommand(),
                 new UncordonCommand(),
+                new LoginCommand(),
                 new TokenCommand());
     }
 }

@@ -7,6 +7,7 @@ import io.gpuplace.api.JobQuery;
 import io.gpuplace.api.JobSummary;
 import io.gpuplace.api.Page;
 import io.gpuplace.base.Refusal;
+import io.gpuplace.cli.TimeOption;
 import java.time.Instant;
 import java.util.List;
 import java.util.function.BiFunction;
@@ -22,6 +23,7 @@ import picocli.CommandLine.Option;
             "",
             "Examples:",
             "  gpuplace jobs --state running",
+            "  gpuplace jobs --since 7d",
             "  gpuplace jobs --user $USER --node n17 --limit 200"
         })
 final class JobsCommand extends ClientCommand {
@@ -36,6 +38,12 @@ final class JobsCommand extends ClientCommand {
 
     @Option(names = "--user", paramLabel = "NAME", description = "Only this user's.")
     private @Nullable String user;
+
+    @Option(
+            names = "--since",
+            paramLabel = "D",
+            description = "Only those that ran within this long, such as 12h or 7d.")
+    private @Nullable String since;
 
     @Option(names = "--limit", paramLabel = "N", description = "At most this many (50).")
     private int limit = 50;
@@ -54,7 +62,8 @@ final class JobsCommand extends ClientCommand {
         if (limit < 1) {
             throw Refusal.badInput("--limit must be at least 1.");
         }
-        var filter = new JobQuery(state, node, user, null);
+        Instant from = since == null ? null : TimeOption.since("--since", since);
+        var filter = new JobQuery(state, node, user, null, from);
         Page<AllocationSummary> jobs = steps
                 ? null
                 : JobLookup.orNull(
@@ -63,11 +72,25 @@ final class JobsCommand extends ClientCommand {
             print(jobs, () -> text(jobs, AllocationText::list, AllocationSummary::endEstimated));
             return 0;
         }
-        Page<JobSummary> launches = Pagination.collect(limit, (size, cursor) -> client.jobs(filter, size, cursor));
+        Page<JobSummary> launches = Pagination.collect(limit, (size, cursor) -> steps(client, filter, size, cursor));
         print(
                 new Document(launches.items(), launches.next(), jobs == null ? null : jobs.items()),
                 () -> text(launches, AllocationText::steps, JobSummary::endEstimated));
         return 0;
+    }
+
+    /** A coordinator of release 0.1.0 ignores the time. */
+    private static Page<JobSummary> steps(CoordinatorClient client, JobQuery filter, int size, @Nullable String cursor)
+            throws CoordinatorException {
+        Page<JobSummary> page = client.jobs(filter, size, cursor);
+        Instant from = filter.since();
+        return new Page<>(
+                page.items().stream()
+                        .filter(job -> from == null
+                                || job.endedAt() == null
+                                || !job.endedAt().isBefore(from))
+                        .toList(),
+                page.next());
     }
 
     private static <T> String text(

@@ -34,7 +34,7 @@ final class PlacementExporter {
     PlacementExporter(Settings settings, Consumer<String> warnings) {
         this.settings = settings;
         this.warnings = warnings;
-        coordinator = PlacementPublisher.address(settings);
+        coordinator = PlacementPublisher.destination(settings);
         recordFolder = settings.path(Setting.RECORD);
     }
 

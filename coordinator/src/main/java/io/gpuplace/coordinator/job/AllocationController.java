@@ -4,7 +4,9 @@ import io.gpuplace.api.Allocation;
 import io.gpuplace.api.AllocationSummary;
 import io.gpuplace.api.JobQuery;
 import io.gpuplace.api.Page;
+import io.gpuplace.coordinator.http.Validate;
 import io.gpuplace.coordinator.security.Viewer;
+import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PathVariable;
@@ -25,10 +27,12 @@ final class AllocationController {
             @RequestParam @Nullable String node,
             @RequestParam @Nullable String user,
             @RequestParam @Nullable String id,
+            @RequestParam @Nullable String since,
             @RequestParam(defaultValue = "100") int limit,
             @RequestParam @Nullable String cursor,
             Viewer viewer) {
-        return allocations.list(new JobQuery(state, node, viewer.userFilter(user), id), limit, cursor);
+        Instant from = since == null ? null : Validate.parsedTime("since", since, Instant.EPOCH);
+        return allocations.list(new JobQuery(state, node, viewer.userFilter(user), id, from), limit, cursor);
     }
 
     @GetMapping("/api/v1/allocations/{id}")

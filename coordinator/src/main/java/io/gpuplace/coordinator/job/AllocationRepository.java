@@ -115,6 +115,14 @@ class AllocationRepository {
         if (filter.state() != null) {
             query.append(narrowed || byUser ? " and a.state || '' = :state" : " and a.state = :state");
         }
+        if (filter.since() != null) {
+            // The lowest key that matches lets the list stop, instead of reading on through the whole history.
+            query.append(" " + """
+                    and (a.state || '' in ('running', 'lost') or coalesce(a.ended_at, a.started_at) + 0 >= :since)
+                    and a.pk >= (select min(pk) from (
+                        select min(pk + 0) as pk from allocations where coalesce(ended_at, started_at) >= :since
+                        union all select min(pk + 0) from allocations where state in ('running', 'lost')) oldest)""");
+        }
         return jdbc.sql(query + " and " + position + " < :before order by " + position + " desc limit :limit")
                 .param("id", id)
                 .param("tasks", id + "_")
@@ -124,6 +132,7 @@ class AllocationRepository {
                 .param("node", node)
                 .param("user", filter.user())
                 .param("state", filter.state())
+                .param("since", filter.since() == null ? null : filter.since().toEpochMilli())
                 .param("before", before)
                 .param("limit", limit)
                 .query((row, _) -> new Listed(read(row), row.getLong("position")))

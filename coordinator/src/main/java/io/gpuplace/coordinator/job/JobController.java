@@ -14,6 +14,7 @@ import io.gpuplace.coordinator.security.Caller;
 import io.gpuplace.coordinator.security.Ownership;
 import io.gpuplace.coordinator.security.Viewer;
 import io.gpuplace.coordinator.store.WriteQueue;
+import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
@@ -50,15 +51,17 @@ final class JobController {
             @RequestParam @Nullable String node,
             @RequestParam @Nullable String user,
             @RequestParam @Nullable String id,
+            @RequestParam @Nullable String since,
             @RequestParam(defaultValue = "100") int limit,
             @RequestParam @Nullable String cursor,
             Viewer viewer) {
+        Instant from = since == null ? null : Validate.parsedTime("since", since, Instant.EPOCH);
         String owner = viewer.userFilter(user);
-        long before = JobValidator.checkList(new JobQuery(state, node, owner, id), limit, cursor);
-        List<StoredJob> found = jobs.list(new JobQuery(state, node, owner, id), before, limit + 1);
+        long before = JobValidator.checkList(new JobQuery(state, node, owner, id, from), limit, cursor);
+        List<StoredJob> found = jobs.list(new JobQuery(state, node, owner, id, from), before, limit + 1);
         String ownId = found.isEmpty() && id != null ? cache.ownIdOf(viewer, id) : null;
         if (ownId != null) {
-            found = jobs.list(new JobQuery(state, node, owner, ownId), before, limit + 1);
+            found = jobs.list(new JobQuery(state, node, owner, ownId, from), before, limit + 1);
         }
         String next = found.size() > limit ? Long.toString(found.get(limit - 1).pk()) : null;
         return new Page<>(found.stream().limit(limit).map(StoredJob::summary).toList(), next);

@@ -3,6 +3,7 @@ package io.gpuplace.coordinator.job;
 import io.gpuplace.api.JobQuery;
 import io.gpuplace.api.Placement;
 import io.gpuplace.coordinator.security.Viewer;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -74,6 +75,11 @@ public class JobSearchRepository {
             query.append(byId || byNode || byUser ? " and j.state || '' = ?" : " and j.state = ?");
             arguments.add(filter.state());
         }
+        if (filter.since() != null) {
+            query.append(" and (j.state || '' in ('running', 'lost') or coalesce(j.ended_at, j.started_at) >= ?)");
+            query.append(" and " + key + " >= ?");
+            arguments.addAll(List.of(filter.since().toEpochMilli(), oldestKeySince(filter.since())));
+        }
         arguments.add(limit);
         return jdbc.sql(query + " order by " + key + " desc limit ?")
                 .params(arguments)
@@ -92,6 +98,14 @@ public class JobSearchRepository {
                 .params(viewer.onlyUser(), MAX_OWN_SEARCHED, prefix.codePointCount(0, prefix.length()), prefix, limit)
                 .query((row, _) -> row.getString(1))
                 .list();
+    }
+
+    /** Where a list since a time can stop, instead of reading on through the whole history. */
+    private long oldestKeySince(Instant since) {
+        return jdbc.sql("""
+                        select coalesce(min(pk), 9223372036854775807) from (
+                            select min(pk + 0) as pk from jobs where updated_at >= ?
+                            union all select min(pk + 0) from jobs where state in ('running', 'lost')) oldest""").param(since.toEpochMilli()).query(Long.class).single();
     }
 
     /** Steps from one distinct value to the next, where "select distinct" would read all the rows of each. */

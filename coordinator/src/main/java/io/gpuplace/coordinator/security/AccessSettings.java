@@ -3,6 +3,7 @@ package io.gpuplace.coordinator.security;
 import io.gpuplace.api.Tokens;
 import java.util.Map;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Whether requests need tokens, and the secrets that sign them.
@@ -10,8 +11,14 @@ import java.util.Objects;
  * @param previous a second secret whose tokens still count, while they are being replaced
  * @param insecure whether, without a secret, it may serve other machines all the same
  * @param privateJobs whether a token that names a user reads only that user's jobs
+ * @param munge null unless users may log in through MUNGE
  */
-public record AccessSettings(Secret secret, Secret previous, boolean insecure, boolean privateJobs) {
+public record AccessSettings(
+        Secret secret,
+        Secret previous,
+        boolean insecure,
+        boolean privateJobs,
+        @Nullable MungeSettings munge) {
     /**
      * Reads the secrets.
      *
@@ -22,7 +29,8 @@ public record AccessSettings(Secret secret, Secret previous, boolean insecure, b
                 new Secret(environment, "GPUPLACE_SECRET"),
                 new Secret(environment, "GPUPLACE_SECRET_PREVIOUS"),
                 insecure,
-                false);
+                false,
+                null);
         if (access.needsTokens()) {
             check(access.secret);
         } else if (access.previous.value() != null) {
@@ -37,7 +45,14 @@ public record AccessSettings(Secret secret, Secret previous, boolean insecure, b
     /** @throws IllegalArgumentException with a message for users, if there is no secret */
     public AccessSettings withPrivateJobs() {
         requireSecret("--private-jobs");
-        return new AccessSettings(secret, previous, insecure, true);
+        return new AccessSettings(secret, previous, insecure, true, munge);
+    }
+
+    /** @throws IllegalArgumentException with a message for users, if there is no secret or no {@code unmunge} */
+    public AccessSettings withMunge(MungeSettings settings) {
+        requireSecret("--munge");
+        MungeDecoder.requireProgram();
+        return new AccessSettings(secret, previous, insecure, privateJobs, settings);
     }
 
     public boolean needsTokens() {

@@ -49,9 +49,14 @@ class SecurityConfiguration {
             + " require-trusted-types-for 'script'; trusted-types 'none'";
 
     private final HandlerExceptionResolver problems;
+    private final String howToGetAToken;
 
-    SecurityConfiguration(@Qualifier("handlerExceptionResolver") HandlerExceptionResolver problems) {
+    SecurityConfiguration(
+            @Qualifier("handlerExceptionResolver") HandlerExceptionResolver problems, AccessSettings access) {
         this.problems = problems;
+        howToGetAToken = access.munge() == null
+                ? "An administrator makes one with 'gpuplace token'. Set GPUPLACE_TOKEN to it."
+                : "'gpuplace login' prints one that reads, and commands log in by themselves unless GPUPLACE_TOKEN is set.";
     }
 
     @Bean
@@ -92,10 +97,17 @@ class SecurityConfiguration {
     }
 
     private SecurityFilterChain withTokens(HttpSecurity http, TokenVerifier verifier) {
-        var bearer = new BearerTokenAuthenticationFilter(verifier);
+        var bearer = new BearerTokenAuthenticationFilter(verifier) {
+            // Someone who logs in may still be sending the token that has just expired.
+            @Override
+            protected boolean shouldNotFilter(HttpServletRequest request) {
+                return isLogin(request);
+            }
+        };
         bearer.setAuthenticationEntryPoint(this::askForToken);
         return http.addFilter(bearer)
                 .authorizeHttpRequests(rules -> {
+                    rules.requestMatchers(SecurityConfiguration::isLogin).permitAll();
                     for (HttpMethod read : List.of(HttpMethod.GET, HttpMethod.HEAD)) {
                         rules.requestMatchers(request -> read.matches(request.getMethod())
                                         && PUBLIC.matcher(request.getRequestURI())
@@ -129,11 +141,13 @@ class SecurityConfiguration {
                 .build();
     }
 
+    private static boolean isLogin(HttpServletRequest request) {
+        return request.getRequestURI().equals(LoginController.PATH);
+    }
+
     private void askForToken(HttpServletRequest request, HttpServletResponse response, AuthenticationException cause) {
         String reason = cause instanceof InvalidBearerTokenException ? cause.getMessage() : "a bearer token is needed";
-        var problem = ProblemException.of(401, reason + ". Make one with 'gpuplace token', and set GPUPLACE_TOKEN.");
-        problem.getHeaders().set(HttpHeaders.WWW_AUTHENTICATE, "Bearer realm=\"gpuplace\"");
-        problems.resolveException(request, response, null, problem);
+        problems.resolveException(request, response, null, LoginService.refusal(reason + ". " + howToGetAToken));
     }
 
     private void refuseRole(HttpServletRequest request, HttpServletResponse response, AccessDeniedException cause) {

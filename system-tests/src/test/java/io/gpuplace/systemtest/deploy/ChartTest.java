@@ -124,6 +124,18 @@ class ChartTest {
     }
 
     @Test
+    void jobsArePrivateOnlyIfAskedFor() {
+        assertThat(Chart.template("--set=coordinator.privateJobs=true")
+                        .succeed()
+                        .out())
+                .contains("- --private-jobs\n");
+        assertThat(Chart.template("--set=coordinator.privateJobs=false")
+                        .succeed()
+                        .out())
+                .doesNotContain("--private-jobs");
+    }
+
+    @Test
     void theReadmeHasEveryValue() throws IOException {
         String readme = Files.readString(Chart.FOLDER.resolve("README.md"));
         for (Map.Entry<String, JsonNode> section : Chart.file("values.yaml").properties()) {
