@@ -1,4 +1,5 @@
 # The rules name no scrape job, and give one alert however many replicas are scraped.
+# The cause and the jobs are looked up for the description, so that an alert stays the same one when they change.
 groups:
   - name: gpuplace-nodes
     rules:
@@ -16,6 +17,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.node }} is unhealthy: {{ $labels.code }}."
+          description: >-
+            {{ range printf "group by (cause) (gpuplace_fault_info{node=%q, uuid=%q, code=%q})"
+            $labels.node $labels.uuid $labels.code | query | sortByLabel "cause" }}{{ .Labels.cause }} {{ end -}}
+            Jobs on it in the last 10 minutes:
+            {{- range printf "group by (job_id, user) (last_over_time(gpuplace_rank_info{node=%q}[10m]))"
+            $labels.node | query | sortByLabel "job_id" }} {{ .Labels.job_id }} ({{ .Labels.user }}){{ else }} none{{ end }}.
           runbook_url: docs/monitoring.md#gpuplacenodeunhealthy
 
       # A MIG slice has the health of its card, which alerts for them all.
@@ -27,17 +34,43 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.uuid }} on {{ $labels.node }} is unhealthy."
+          description: >-
+            {{ range printf "group by (cause) (gpuplace_fault_info{node=%q, uuid=%q, severity='critical'})"
+            $labels.node $labels.uuid | query | sortByLabel "cause" }}{{ .Labels.cause }} {{ end -}}
+            Jobs on it in the last 5 minutes:
+            {{- range printf "group by (job_id, user) (last_over_time(gpuplace_rank_info{node=%q}[5m])
+            and on (uuid) (gpuplace_gpu_info{uuid=%q} or gpuplace_gpu_info{parent=%q}))"
+            $labels.node $labels.uuid $labels.uuid | query | sortByLabel "job_id" }} {{ .Labels.job_id }} ({{ .Labels.user }}){{ else }} none{{ end }}.
           runbook_url: docs/monitoring.md#gpuplacegpuunhealthy
 
       - alert: GpuplaceGpuDegraded
-        expr: >-
-          max without (instance, pod, severity) (gpuplace_node_findings{severity="warning",
-          code=~"xid-hardware|remap-pending|ecc-uncorrected|thermal-slowdown|power-brake|pcie-narrow|nvlink-down"})
+        expr: max without (instance, pod, severity, cause) (gpuplace_fault_info{severity="warning", uuid!=""})
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.uuid }} on {{ $labels.node }} is degraded: {{ $labels.code }}."
+          description: >-
+            {{ range printf "group by (cause) (gpuplace_fault_info{node=%q, uuid=%q, code=%q})"
+            $labels.node $labels.uuid $labels.code | query | sortByLabel "cause" }}{{ .Labels.cause }} {{ end -}}
+            Jobs on it in the last 5 minutes:
+            {{- range printf "group by (job_id, user) (last_over_time(gpuplace_rank_info{node=%q}[5m])
+            and on (uuid) (gpuplace_gpu_info{uuid=%q} or gpuplace_gpu_info{parent=%q}))"
+            $labels.node $labels.uuid $labels.uuid | query | sortByLabel "job_id" }} {{ .Labels.job_id }} ({{ .Labels.user }}){{ else }} none{{ end }}.
           runbook_url: docs/monitoring.md#gpuplacegpudegraded
+
+      - alert: GpuplaceNodeDegraded
+        expr: max without (instance, pod, severity, cause) (gpuplace_fault_info{severity="warning", uuid=""})
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.node }} is degraded: {{ $labels.code }}."
+          description: >-
+            {{ range printf "group by (cause) (gpuplace_fault_info{node=%q, uuid=%q, code=%q})"
+            $labels.node $labels.uuid $labels.code | query | sortByLabel "cause" }}{{ .Labels.cause }} {{ end -}}
+            Jobs on it in the last 5 minutes:
+            {{- range printf "group by (job_id, user) (last_over_time(gpuplace_rank_info{node=%q}[5m]))"
+            $labels.node | query | sortByLabel "job_id" }} {{ .Labels.job_id }} ({{ .Labels.user }}){{ else }} none{{ end }}.
+          runbook_url: docs/monitoring.md#gpuplacenodedegraded
 
   - name: gpuplace-jobs
     rules:

@@ -72,6 +72,7 @@ spec:
             {{- end }}
           volumeMounts:
             - {name: state, mountPath: /run/gpuplace}
+            - {name: persistent, mountPath: /var/lib/gpuplace-agent}
             - {name: pods, mountPath: /var/log/pods, readOnly: true}
             - {name: token, mountPath: /etc/gpuplace/node, readOnly: true}
             {{- if .Values.tls.caConfigMap }}
@@ -83,6 +84,8 @@ spec:
       volumes:
         - name: state
           hostPath: {path: /run/gpuplace, type: DirectoryOrCreate}
+        - name: persistent
+          hostPath: {path: /var/lib/gpuplace-agent, type: DirectoryOrCreate}
         - name: pods
           hostPath: {path: /var/log/pods}
         - name: token

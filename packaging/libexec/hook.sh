@@ -42,7 +42,43 @@ task_prolog() {
   done
 }
 
+# ask_slurm FIELD: prints what sinfo's format has in that field for $node.
+ask_slurm() { timeout 10 sinfo --all --noheader --Node --nodes="$node" --format="%$1" | head -n 1; }
+
+# Drains the node for the reason that 'health --local' gives, or undoes such a drain. The reason's prefix marks it as ours.
+health_check() {
+  local node=${SLURMD_NODENAME-} gres reason status held
+  [[ -n $node ]] || { node=$(timeout 10 scontrol show aliases) && node=${node%% *}; }
+  [[ -n $node ]] || node=${HOSTNAME%%.*}
+  gres=$(ask_slurm G)
+  [[ -n $gres ]] || { echo "gpuplace: sinfo knows no node $node, or can't be reached. Nothing is drained." >&2 && return; }
+  # Slurm runs its health check on every node, and one without GPUs has no driver.
+  [[ $gres == *gpu* ]] || return
+
+  reason=$(timeout --kill-after=2 25 "$_gpuplace_home/bin/gpuplace" health --local)
+  status=$?
+  ((status != 124 && status != 137)) || { reason='the GPU driver does not answer' && status=1; }
+  held=$(ask_slurm E)
+  if ((status == 0)); then
+    # Unlike RESUME, this leaves a node down that is also down.
+    [[ $held != 'gpuplace: '* ]] || timeout 10 scontrol update NodeName="$node" State=UNDRAIN
+  elif ((status == 1)) && [[ -n $reason && $held != "gpuplace: $reason" && ($held == none || $held == 'gpuplace: '*) ]]; then
+    timeout 10 scontrol update NodeName="$node" State=DRAIN Reason="gpuplace: $reason"
+  fi
+}
+
+# True if the site has set GPUPLACE_HOOK_DRAIN, and this job has GPUs here.
+drains() {
+  CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES:-${SLURM_JOB_GPUS-}} _gpuplace_hook_wanted || return
+  setting GPUPLACE_HOOK_DRAIN
+  [[ ${value,,} == @(1|true|yes|on) ]]
+}
+
 case $#:${1-} in
+  1:slurm-health-check)
+    health_check
+    exit 0
+    ;;
   1:slurm-task-prolog)
     task_prolog
     exit 0
@@ -53,7 +89,10 @@ case $#:${1-} in
     # shellcheck disable=SC2016 # For the shell under timeout.
     timeout --kill-after=5 "$limit" "$BASH" -p -c '_gpuplace_home=$1; source "$1/libexec/java.sh"; _gpuplace_exec_java hook "$2"' \
       gpuplace "$_gpuplace_home" "$1"
-    exit $(($? == 10))
+    failed=$(($? == 10))
+    # Slurm's own reason would be "Prolog error", and nothing would undo that. After a job, the next must not meet its fault.
+    if [[ $failed == 1 || $1 == slurm-epilog ]] && drains; then health_check; fi
+    exit "$failed"
     ;;
   *) _gpuplace_exec_java hook "$@" ;;
 esac

@@ -27,6 +27,8 @@ tests:
     input_series:
       - series: 'gpuplace_node_findings{node="n1", code="driver-missing", severity="critical"}'
         values: 1x10
+      - series: 'gpuplace_fault_info{node="n1", code="driver-missing", severity="critical", cause="No driver."}'
+        values: 1x10
       - series: 'gpuplace_node_findings{node="n1", uuid="GPU-a", code="gpu-missing", severity="critical"}'
         values: 1x10
       - series: 'gpuplace_node_findings{node="n1", code="state-unwritable", severity="warning"}'
@@ -39,6 +41,7 @@ tests:
           - exp_labels: {severity: critical, node: n1, code: driver-missing}
             exp_annotations:
               summary: "n1 is unhealthy: driver-missing."
+              description: "No driver. Jobs on it in the last 10 minutes: none."
               runbook_url: docs/monitoring.md#gpuplacenodeunhealthy
 
   - name: An unhealthy card alerts, and neither its slices nor a degraded neighbour do
@@ -52,6 +55,12 @@ tests:
         values: 0 2 2 2 0
       - series: 'gpuplace_gpu_info{node="n1", uuid="MIG-a", parent="GPU-a"}'
         values: 1x4
+      - series: 'gpuplace_fault_info{node="n1", uuid="GPU-a", code="xid-hardware", severity="critical", cause="Xid 79."}'
+        values: _ 1 1 1 stale
+      - series: 'gpuplace_rank_info{node="n1", uuid="MIG-a", job_id="killed", rank="0", user="ann"}'
+        values: 1 stale
+      - series: 'gpuplace_rank_info{node="n1", uuid="GPU-b", job_id="spared", rank="0", user="bob"}'
+        values: 1x4
       - series: 'gpuplace_gpu_health{node="n1", uuid="GPU-b"}'
         values: 1x4
     alert_rule_test:
@@ -62,13 +71,14 @@ tests:
           - exp_labels: {severity: critical, node: n1, uuid: GPU-a}
             exp_annotations:
               summary: "GPU-a on n1 is unhealthy."
+              description: "Xid 79. Jobs on it in the last 5 minutes: killed (ann)."
               runbook_url: docs/monitoring.md#gpuplacegpuunhealthy
       - {alertname: GpuplaceGpuUnhealthy, eval_time: 4m, exp_alerts: []}
 
   - name: The hardware's warnings degrade a GPU, and a job's do not
     interval: 1m
     input_series:
-      - series: 'gpuplace_node_findings{node="n1", uuid="GPU-a", code="pcie-narrow", severity="warning"}'
+      - series: 'gpuplace_fault_info{node="n1", uuid="GPU-a", code="pcie-narrow", severity="warning", cause="8 lanes."}'
         values: 1x17 stale
       - series: 'gpuplace_node_findings{node="n1", uuid="GPU-b", code="stray-context", severity="warning"}'
         values: 1x30
@@ -80,8 +90,29 @@ tests:
           - exp_labels: {severity: warning, node: n1, uuid: GPU-a, code: pcie-narrow}
             exp_annotations:
               summary: "GPU-a on n1 is degraded: pcie-narrow."
+              description: "8 lanes. Jobs on it in the last 5 minutes: none."
               runbook_url: docs/monitoring.md#gpuplacegpudegraded
       - {alertname: GpuplaceGpuDegraded, eval_time: 19m, exp_alerts: []}
+
+  - name: Two slow NICs are one alert, which names both
+    interval: 1m
+    input_series:
+      - series: 'gpuplace_fault_info{node="n1", code="nic-slow", severity="warning", cause="mlx5_0 is slow."}'
+        values: 1x17 stale
+      - series: 'gpuplace_fault_info{node="n1", code="nic-slow", severity="warning", cause="mlx5_1 is slow."}'
+        values: _x5 1x12 stale
+      - series: 'gpuplace_rank_info{node="n1", uuid="GPU-b", job_id="7.0", rank="0", user="bob"}'
+        values: 1x20
+    alert_rule_test:
+      - {alertname: GpuplaceNodeDegraded, eval_time: 14m, exp_alerts: []}
+      - alertname: GpuplaceNodeDegraded
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: n1, code: nic-slow}
+            exp_annotations:
+              summary: "n1 is degraded: nic-slow."
+              description: "mlx5_0 is slow. mlx5_1 is slow. Jobs on it in the last 5 minutes: 7.0 (bob)."
+              runbook_url: docs/monitoring.md#gpuplacenodedegraded
 
   - name: Sharing alerts only while another GPU is free
     interval: 1m

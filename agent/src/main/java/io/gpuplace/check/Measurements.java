@@ -38,7 +38,7 @@ public final class Measurements {
         return with(name, rows.stream().map(Measurements::toMap).toList());
     }
 
-    Map<String, Object> toMap() {
+    public Map<String, Object> toMap() {
         return values;
     }
 

@@ -13,9 +13,11 @@ import io.gpuplace.monitor.AgentOptions;
 import io.gpuplace.monitor.ResidentAgent;
 import io.gpuplace.monitor.report.ReportSender;
 import io.gpuplace.placement.PlacementPublisher;
+import io.gpuplace.plan.NicFilter;
 import io.gpuplace.system.node.LocalNode;
 import io.gpuplace.system.node.Nodes;
 import java.net.URI;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
@@ -26,6 +28,7 @@ import java.util.logging.Level;
 import java.util.logging.LogRecord;
 import java.util.logging.Logger;
 import java.util.logging.StreamHandler;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -59,7 +62,9 @@ public final class AgentCommand extends SettingsCommand {
                 duration(settings, Setting.INTERVAL, "10s"),
                 duration(settings, Setting.IDLE_AFTER, "30m"),
                 settings.path(Setting.JOB_MAPPING_DIR).orElse(null),
-                POD_LOGS);
+                POD_LOGS,
+                NicFilter.of(settings),
+                executable(settings, Setting.ON_HEALTH_CHANGE));
         Duration stallAfter = duration(settings, Setting.STALL_AFTER, "2m");
         Optional<URI> address = PlacementPublisher.address(settings);
         CoordinatorClient client = address.map(
@@ -124,6 +129,14 @@ public final class AgentCommand extends SettingsCommand {
             }
         });
         return log;
+    }
+
+    private static @Nullable Path executable(Settings settings, Setting setting) {
+        Path program = settings.path(setting).map(Path::toAbsolutePath).orElse(null);
+        if (program != null && !(Files.isRegularFile(program) && Files.isExecutable(program))) {
+            throw settings.invalid(setting, "the path of an executable file, without arguments");
+        }
+        return program;
     }
 
     private static Duration duration(Settings settings, Setting setting, String fallback) {

@@ -49,6 +49,7 @@ final class AotTraining {
             commands.add(List.of("plan", "--ranks=2", "--json", simulate));
             commands.add(List.of("ps", simulate));
             commands.add(List.of("ps", "--json", simulate));
+            commands.add(List.of("health", "--local", simulate));
             commands.add(List.of("topo", simulate));
             commands.add(List.of("doctor"));
             commands.add(List.of("--help"));

@@ -1,5 +1,6 @@
 package io.gpuplace.cli;
 
+import io.gpuplace.api.Finding;
 import io.gpuplace.base.ExitStatus;
 import io.gpuplace.base.Refusal;
 import io.gpuplace.base.Text;
@@ -11,18 +12,23 @@ import io.gpuplace.job.Scheduler;
 import io.gpuplace.job.SlurmScheduler;
 import io.gpuplace.machine.GpuDevice;
 import io.gpuplace.machine.Vendor;
+import io.gpuplace.monitor.LocalHealth;
 import io.gpuplace.placement.PlacementPublisher;
 import io.gpuplace.placement.claim.ClaimStore;
 import io.gpuplace.placement.hook.SlurmJobHooks;
 import io.gpuplace.placement.hook.TaskHook;
 import io.gpuplace.placement.run.LaunchPlanner;
+import io.gpuplace.plan.NicFilter;
 import io.gpuplace.system.node.LocalNode;
 import io.gpuplace.system.node.Nodes;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
 
 /** The Java half of Slurm's hooks. The shell in front bounds them, and turns every status but {@link #DRAIN} into 0. */
@@ -33,6 +39,7 @@ import picocli.CommandLine.Command;
             HookCommand.Prolog.class,
             HookCommand.TaskProlog.class,
             HookCommand.Epilog.class,
+            HookCommand.HealthCheck.class,
             HookCommand.Mpirun.class
         })
 final class HookCommand {
@@ -80,7 +87,11 @@ final class HookCommand {
                 return ExitStatus.DONE.code();
             }
             try (LocalNode node = Nodes.open(settings)) {
-                return exitStatus(settings, hooks.get().start(node));
+                List<String> faults = new ArrayList<>(hooks.get().start(node));
+                if (faults.isEmpty() && settings.flag(Setting.HOOK_DRAIN)) {
+                    faults.addAll(liveFaults(node, settings, hooks.get().gpus(node)));
+                }
+                return exitStatus(settings, faults);
             } catch (Refusal refusal) {
                 if (refusal.status() != ExitStatus.MISSING) {
                     throw refusal;
@@ -90,13 +101,27 @@ final class HookCommand {
         }
     }
 
+    /** What a look shows now, in case no agent has noted it. A job may well do without a NIC. */
+    private static List<String> liveFaults(LocalNode node, Settings settings, List<GpuDevice> gpus) {
+        Set<String> uuids = gpus.stream().map(gpu -> gpu.uuid().text()).collect(Collectors.toSet());
+        return LocalHealth.of(node, NicFilter.of(settings), false).findings().stream()
+                .filter(finding -> finding.severity().equals(Finding.CRITICAL))
+                .filter(finding ->
+                        finding.gpu() == null ? !finding.code().startsWith("nic-") : uuids.contains(finding.gpu()))
+                .map(Finding::message)
+                .toList();
+    }
+
     /** Prints one task's directives, for the shell in front. */
     static int placeTask(Settings settings, Launcher caller) {
         ProcessDeadline.haltAfter(TASK_TIMEOUT);
         TaskHook.Mode mode = mode(settings);
         if (mode != TaskHook.Mode.OFF) {
             try (LocalNode node = Nodes.open(settings)) {
-                Console.print(String.join("\n", new TaskHook(node, settings, Console::warn).run(caller, mode)));
+                TaskHook hook = new TaskHook(node, settings, Console::warn);
+                List<String> directives = new ArrayList<>(hook.tellOwner());
+                directives.addAll(hook.run(caller, mode));
+                Console.print(String.join("\n", directives));
             } catch (Refusal refusal) {
                 LaunchPlanner.shareRefusal(settings.environment());
             }
@@ -123,6 +148,13 @@ final class HookCommand {
             return placeTask(settings, Launcher.OPEN_MPI);
         }
     }
+
+    /** The shell does this one, so that it can act on a JVM that hangs in the driver. It is here for the list of commands. */
+    @Command(
+            name = "slurm-health-check",
+            description =
+                    "Drains the node while 'gpuplace health --local' fails, and then resumes it, unless another drained it.")
+    static final class HealthCheck {}
 
     @Command(
             name = "slurm-epilog",

@@ -17,6 +17,7 @@ import static io.gpuplace.base.settings.Setting.MODEL;
 import static io.gpuplace.base.settings.Setting.MPI;
 import static io.gpuplace.base.settings.Setting.NCCL_TOPOLOGY;
 import static io.gpuplace.base.settings.Setting.NODE_NAME;
+import static io.gpuplace.base.settings.Setting.ON_HEALTH_CHANGE;
 import static io.gpuplace.base.settings.Setting.OPENMP;
 import static io.gpuplace.base.settings.Setting.PIN_NIC;
 import static io.gpuplace.base.settings.Setting.RECORD;
@@ -56,7 +57,8 @@ public enum SettingSet {
             case TOPO -> NODE.with(List.of(USE_NICS, EXCLUDE_NICS));
             case PLAN -> TOPO.with(List.of(JOB_ID, GPUS_PER_RANK, MIN_MEMORY, MODEL, SHARE, ALLOW_BUSY, CPU_POLICY));
             case MAP -> PLAN.with(CLIENT.with(List.of(MPI)));
-            case AGENT -> NODE.with(CLIENT.with(List.of(INTERVAL, IDLE_AFTER, STALL_AFTER, JOB_MAPPING_DIR)));
+            case AGENT ->
+                TOPO.with(CLIENT.with(List.of(INTERVAL, IDLE_AFTER, STALL_AFTER, JOB_MAPPING_DIR, ON_HEALTH_CHANGE)));
             case RUN -> PLAN.with(CLIENT.with(List.of(VISIBLE, IDS, WAIT, PIN_NIC, OPENMP, DIAGNOSE, RECORD, VERBOSE)));
         };
     }

@@ -8,6 +8,7 @@ import io.gpuplace.cli.output.Console;
 import io.gpuplace.cli.output.MachineDocument;
 import io.gpuplace.cli.output.MachineText;
 import io.gpuplace.machine.Machine;
+import io.gpuplace.placement.claim.HealthFile;
 import io.gpuplace.plan.ComputeFabric;
 import io.gpuplace.plan.NicFilter;
 import io.gpuplace.system.node.LocalNode;
@@ -41,7 +42,8 @@ final class TopoCommand extends SettingsCommand {
     protected int run(Settings settings) {
         try (LocalNode node = Nodes.open(settings)) {
             Machine machine = node.machine();
-            ComputeFabric fabric = ComputeFabric.of(machine, NicFilter.of(settings));
+            ComputeFabric fabric =
+                    ComputeFabric.of(machine, NicFilter.of(settings).avoiding(HealthFile.faultyNics(node)));
             if (save != null) {
                 write(save, node.export());
             }

@@ -1,15 +1,18 @@
 package io.gpuplace.monitor;
 
+import io.gpuplace.api.Finding;
 import io.gpuplace.api.NodeReport;
 import io.gpuplace.api.Placement;
 import io.gpuplace.api.ReportReply;
 import io.gpuplace.base.Refusal;
 import io.gpuplace.machine.CpuSet;
 import io.gpuplace.machine.Machine;
+import io.gpuplace.monitor.collect.BusCollector;
 import io.gpuplace.monitor.collect.ClaimCollector;
 import io.gpuplace.monitor.collect.Collector;
 import io.gpuplace.monitor.collect.GpuRegistry;
 import io.gpuplace.monitor.collect.JobCollector;
+import io.gpuplace.monitor.collect.NicCollector;
 import io.gpuplace.monitor.collect.ProcessCollector;
 import io.gpuplace.monitor.collect.Sample;
 import io.gpuplace.monitor.collect.TopologyCollector;
@@ -17,9 +20,11 @@ import io.gpuplace.monitor.collect.UnrecordedJobs;
 import io.gpuplace.monitor.report.DcgmJobMappings;
 import io.gpuplace.monitor.report.ReportBuilder;
 import io.gpuplace.monitor.rules.NodeFindings;
+import io.gpuplace.monitor.rules.PendingFinding;
 import io.gpuplace.monitor.store.AgentStore;
 import io.gpuplace.monitor.store.Outbox;
 import io.gpuplace.placement.claim.HealthFile;
+import io.gpuplace.plan.GpuRestriction;
 import io.gpuplace.system.node.LocalNode;
 import java.nio.file.Path;
 import java.time.InstantSource;
@@ -28,7 +33,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.logging.Logger;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The agent's state, and the collectors that keep it up to date. The sampling thread and the sender's thread share it
@@ -54,6 +62,11 @@ final class NodeMonitor {
     private final ReportBuilder reports;
     private final Map<String, Collector> collectors = new LinkedHashMap<>();
     private boolean writesHealthFile = true;
+    private @Nullable HealthChangeHook hook;
+    /** The hardware's findings that no reply of the coordinator's can change. */
+    private List<Finding> nodeFaults = List.of();
+
+    private final Map<String, String> faultyNics = new TreeMap<>();
 
     NodeMonitor(LocalNode node, AgentOptions options, AgentStore store, InstantSource clock, boolean hasCoordinator) {
         this.node = node;
@@ -69,9 +82,12 @@ final class NodeMonitor {
         jobs = new JobCollector(node, host, options.interval(), options.idleAfter(), gpus, store, outbox);
         unrecorded = new UnrecordedJobs(node, store, outbox);
         reports = new ReportBuilder(node, options.interval(), gpus, outbox);
+        hook = options.onHealthChange() == null ? null : new HealthChangeHook(options.onHealthChange());
         collectors.put("gpus", gpus);
+        collectors.put("bus", new BusCollector(node, gpus));
+        collectors.put("nics", new NicCollector(node, host, options.nics(), store));
         // Before the claims, which can be slow to read, so that launches avoid a failed GPU at once.
-        collectors.put("health-file", _ -> writeHealthFile());
+        collectors.put("health-file", this::noteHealth);
         collectors.put("topology", new TopologyCollector(host, gpus));
         collectors.put("claims", claims);
         collectors.put("processes", new ProcessCollector(node, options.podLogs()));
@@ -79,7 +95,7 @@ final class NodeMonitor {
         collectors.put("unrecorded", unrecorded);
     }
 
-    private static Machine topologyOf(LocalNode node) {
+    static Machine topologyOf(LocalNode node) {
         try {
             return node.topology();
         } catch (Refusal unreadable) {
@@ -91,6 +107,7 @@ final class NodeMonitor {
     /** For a single report. Nobody would ever clear what it wrote beside the file of the node's resident agent. */
     synchronized void leaveHealthFileToResidentAgent() {
         writesHealthFile = !HealthFile.isWrittenByAnotherUser(node);
+        hook = null;
     }
 
     synchronized boolean needsEnergy() {
@@ -135,9 +152,28 @@ final class NodeMonitor {
         }
     }
 
+    private void noteHealth(Sample sample) {
+        nodeFaults = sample.findings.stream()
+                .map(PendingFinding::finding)
+                .filter(finding -> finding.gpu() == null)
+                .toList();
+        faultyNics.clear();
+        sample.nicFaults.forEach(fault -> faultyNics.putIfAbsent(fault.port().nic(), fault.predicate()));
+        writeHealthFile();
+    }
+
     private void writeHealthFile() {
+        List<GpuRestriction> restrictions = gpus.restrictions();
+        List<Finding> faults = Stream.concat(gpus.hardwareFindings().stream(), nodeFaults.stream())
+                .filter(finding -> !finding.severity().equals(Finding.INFO))
+                .toList();
         if (writesHealthFile) {
-            store.attempt("health", () -> HealthFile.write(node, bootId, gpus.restrictions()));
+            store.attempt("health", () -> HealthFile.write(node, bootId, restrictions, faults, faultyNics));
+        }
+        if (hook != null) {
+            hook.update(
+                    restrictions,
+                    Stream.concat(faults.stream(), gpus.failedChecks().stream()).toList());
         }
     }
 
@@ -147,7 +183,7 @@ final class NodeMonitor {
             List<Placement> parts = Objects.requireNonNullElse(sent.jobs(), List.of());
             outbox.acknowledge(parts, reply);
             jobs.delivered(parts);
-            gpus.accept(sent.xids(), reply);
+            gpus.accept(sent, reply);
             gpus.save();
             writeHealthFile();
         }

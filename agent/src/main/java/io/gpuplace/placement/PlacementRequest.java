@@ -8,8 +8,10 @@ import io.gpuplace.job.RankContext;
 import io.gpuplace.job.RankIdentity;
 import io.gpuplace.machine.GpuDevice;
 import io.gpuplace.placement.claim.Claim;
+import io.gpuplace.placement.claim.HealthFile;
 import io.gpuplace.plan.CpuPolicy;
 import io.gpuplace.plan.GpuFilter;
+import io.gpuplace.plan.GpuRestriction;
 import io.gpuplace.plan.NicFilter;
 import io.gpuplace.plan.PlanOptions;
 import io.gpuplace.system.linux.ProcessId;
@@ -20,6 +22,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /**
  * The ranks of one launch that are to be placed together on this node.
@@ -31,6 +34,7 @@ import java.util.Map;
  * @param ownProcesses the process that asks, then its ancestors. Slots that these hold are free for this request.
  * @param coreShareGpus GPUs that each come with an equal share of the cores; none, to split the cores among the ranks
  * @param localSize how many ranks, these included, must share the granted cores
+ * @param ignored kinds of restriction that don't keep these ranks off a GPU, since they are to test it
  */
 public record PlacementRequest(
         Claim.Header header,
@@ -40,7 +44,8 @@ public record PlacementRequest(
         boolean mps,
         List<ProcessId> ownProcesses,
         List<GpuDevice> coreShareGpus,
-        int localSize) {
+        int localSize,
+        Set<GpuRestriction.Kind> ignored) {
     public PlacementRequest {
         ranks = List.copyOf(ranks);
         ownProcesses = List.copyOf(ownProcesses);
@@ -56,7 +61,7 @@ public record PlacementRequest(
         RankIdentity rank = context.rank();
         List<ProcessId> processes = new ArrayList<>(context.ancestry().ancestors());
         processes.addFirst(context.ancestry().self());
-        PlanOptions options = options(settings, context);
+        PlanOptions options = options(node, settings, context);
         if (options.gpusPerRank() != PlanOptions.ALL) {
             context.requireLocalRankToChoose(options.gpusPerRank());
         }
@@ -69,10 +74,11 @@ public record PlacementRequest(
                         || Files.exists(Path.of("/tmp/nvidia-mps/control")),
                 processes,
                 List.of(),
-                1);
+                1,
+                Set.of());
     }
 
-    private static PlanOptions options(Settings settings, RankContext context) {
+    private static PlanOptions options(LocalNode node, Settings settings, RankContext context) {
         String text = settings.text(Setting.GPUS_PER_RANK).orElse("1").strip();
         int gpus = Text.natural(text).orElse(0);
         if (!text.equalsIgnoreCase("all") && (gpus < 1 || gpus > GpuDevice.LIMIT)) {
@@ -84,21 +90,35 @@ public record PlacementRequest(
                 settings.flag(Setting.SHARE) || context.scheduler().grantsSharing(),
                 settings.choice(Setting.CPU_POLICY, CpuPolicy.values()).orElse(CpuPolicy.AUTO),
                 GpuFilter.of(settings),
-                NicFilter.of(settings));
+                NicFilter.of(settings).avoiding(HealthFile.faultyNics(node)));
     }
 
     /** For all of the launch's ranks on this node. Without a scheduler, the node's other GPUs keep their cores for the next job. */
     public PlacementRequest forAllLocalRanks(List<RankRequest> all, List<GpuDevice> nodeGpus) {
         return new PlacementRequest(
-                header, all, options, allowBusy, mps, ownProcesses, isScheduled() ? List.of() : nodeGpus, all.size());
+                header,
+                all,
+                options,
+                allowBusy,
+                mps,
+                ownProcesses,
+                isScheduled() ? List.of() : nodeGpus,
+                all.size(),
+                ignored);
     }
 
     public PlacementRequest withCoreShares(List<GpuDevice> gpus, int ranksSharing) {
-        return new PlacementRequest(header, ranks, options, allowBusy, mps, ownProcesses, gpus, ranksSharing);
+        return new PlacementRequest(header, ranks, options, allowBusy, mps, ownProcesses, gpus, ranksSharing, ignored);
     }
 
     public PlacementRequest withHeader(Claim.Header other) {
-        return new PlacementRequest(other, ranks, options, allowBusy, mps, ownProcesses, coreShareGpus, localSize);
+        return new PlacementRequest(
+                other, ranks, options, allowBusy, mps, ownProcesses, coreShareGpus, localSize, ignored);
+    }
+
+    public PlacementRequest ignoring(Set<GpuRestriction.Kind> kinds) {
+        return new PlacementRequest(
+                header, ranks, options, allowBusy, mps, ownProcesses, coreShareGpus, localSize, kinds);
     }
 
     public boolean isScheduled() {

@@ -43,6 +43,7 @@ public final class ComputeFabric {
             fabric.dropOtherKinds();
             fabric.dropFar();
         }
+        fabric.dropFaulty();
         return fabric;
     }
 
@@ -102,6 +103,20 @@ public final class ComputeFabric {
             } else if (!nic.openable()) {
                 passedOver.put(nic, "this process can't open the device file");
             }
+        }
+    }
+
+    /** Last, so that no storage card takes a faulty one's place. A faulty NIC is still better than none. */
+    private void dropFaulty() {
+        List<Nic> cards = cards();
+        List<Nic> faulty = new ArrayList<>();
+        for (Nic nic : cards) {
+            if (filter.faulty().containsKey(nic.name())) {
+                faulty.add(nic);
+            }
+        }
+        for (Nic nic : faulty.size() < cards.size() ? faulty : List.<Nic>of()) {
+            passedOver.put(nic, "it " + filter.faulty().get(nic.name()));
         }
     }
 

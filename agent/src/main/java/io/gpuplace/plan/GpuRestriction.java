@@ -21,6 +21,8 @@ public record GpuRestriction(GpuUuid gpu, Kind kind, String reason) {
         CORDONED("gpu-cordoned"),
         /** Another job has claimed it, or a process is computing on it. */
         TAKEN("gpu-busy"),
+        /** It has failed a check, and only another check may use it. */
+        FAILED("gpu-unhealthy"),
         UNHEALTHY("gpu-unhealthy");
 
         private final String code;
@@ -32,6 +34,11 @@ public record GpuRestriction(GpuUuid gpu, Kind kind, String reason) {
         /** Whether ranks are kept off such a GPU even if there is no other, unless a scheduler granted it. */
         public boolean bars() {
             return compareTo(CORDONED) >= 0;
+        }
+
+        /** Whether it is barred for its own sake, and not for another job's. */
+        public boolean isOutOfService() {
+            return bars() && this != TAKEN;
         }
 
         /** Its place in the order, from 0. */

@@ -6,18 +6,29 @@ import io.gpuplace.base.settings.Settings;
 import io.gpuplace.machine.Nic;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 
 /**
  * The NICs that a site or a user has named. A name that ends in {@code *} stands for all that begin so.
  *
  * @param use none, to leave the choice to the planner
+ * @param faulty what is wrong with each NIC that the resident agent has found fault with, as in "is down"
  */
-public record NicFilter(List<String> use, List<String> exclude) {
+public record NicFilter(List<String> use, List<String> exclude, Map<String, String> faulty) {
     public static final NicFilter ANY = new NicFilter(List.of(), List.of());
 
     public NicFilter {
         use = List.copyOf(use);
         exclude = List.copyOf(exclude);
+        faulty = Map.copyOf(faulty);
+    }
+
+    public NicFilter(List<String> use, List<String> exclude) {
+        this(use, exclude, Map.of());
+    }
+
+    public NicFilter avoiding(Map<String, String> faults) {
+        return new NicFilter(use, exclude, faults);
     }
 
     /** @throws Refusal if a setting is malformed */
@@ -46,18 +57,20 @@ public record NicFilter(List<String> use, List<String> exclude) {
     }
 
     boolean names(Nic nic) {
-        return matches(use, nic);
+        return matches(use, nic.name());
     }
 
     boolean excludes(Nic nic) {
+        return excludes(nic.name());
+    }
+
+    public boolean excludes(String nic) {
         return matches(exclude, nic);
     }
 
-    private static boolean matches(List<String> names, Nic nic) {
+    private static boolean matches(List<String> names, String nic) {
         for (String name : names) {
-            if (name.endsWith("*")
-                    ? nic.name().startsWith(name.substring(0, name.length() - 1))
-                    : nic.name().equals(name)) {
+            if (name.endsWith("*") ? nic.startsWith(name.substring(0, name.length() - 1)) : nic.equals(name)) {
                 return true;
             }
         }

@@ -10,6 +10,7 @@ import io.gpuplace.system.gpu.GpuDriver;
 import io.gpuplace.system.linux.Proc;
 import io.gpuplace.system.node.LocalNode;
 import io.gpuplace.system.state.StateDirectory;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 
@@ -23,6 +24,11 @@ record FakeLocalNode(String name, Proc proc, StateDirectory stateDirectory, Mach
     @Override
     public Optional<String> machineId() {
         return Optional.empty();
+    }
+
+    @Override
+    public Optional<Path> kernelRoot() {
+        return Optional.of(stateDirectory.root().getParent());
     }
 
     @Override

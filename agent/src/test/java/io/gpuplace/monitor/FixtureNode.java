@@ -23,6 +23,7 @@ import io.gpuplace.placement.claim.Claim;
 import io.gpuplace.placement.claim.ClaimLiveness;
 import io.gpuplace.placement.claim.ClaimStore;
 import io.gpuplace.placement.claim.StoredClaim;
+import io.gpuplace.plan.NicFilter;
 import io.gpuplace.plan.Slot;
 import io.gpuplace.system.gpu.GpuActivity;
 import io.gpuplace.system.gpu.GpuProcess;
@@ -41,16 +42,19 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.UnaryOperator;
 import java.util.logging.Handler;
 import java.util.logging.LogRecord;
 import java.util.logging.Logger;
 import java.util.logging.StreamHandler;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** A monitor on a node of fixtures: a {@code /proc} tree, a state directory, a clock and the demo machine's GPUs. */
 public final class FixtureNode implements AutoCloseable {
@@ -76,6 +80,11 @@ public final class FixtureNode implements AutoCloseable {
     Integer utilization = 50;
     Double watts;
     final Map<Integer, GpuActivity> activities = new HashMap<>();
+    /** What is out of the ordinary about each GPU's next readings. */
+    final Map<Integer, UnaryOperator<GpuReading.Builder>> readings = new HashMap<>();
+
+    Machine topology = MACHINE;
+    NicFilter nics = NicFilter.ANY;
     long usedBytes;
     boolean reporting = true;
     Collector extraCollector = _ -> {};
@@ -101,23 +110,46 @@ public final class FixtureNode implements AutoCloseable {
         start(1, 0, Map.of());
         start(LAUNCHER, 1, Map.of());
         Files.createSymbolicLink(root.resolve("proc/self"), Path.of("1"));
-        claims = new ClaimStore(new StateDirectory(root.resolve("state"), uid), new ClaimLiveness(proc, () -> now));
+        claims = new ClaimStore(
+                new StateDirectory(root.resolve("state"), uid, Files.createDirectories(root.resolve("disk"))),
+                new ClaimLiveness(proc, () -> now));
         open();
     }
 
     private void open() {
         logger.setUseParentHandlers(false);
         logger.addHandler(logHandler);
-        LocalNode node = new FakeLocalNode("n1", proc, claims.directory(), MACHINE);
+        LocalNode node = local();
         store = new AgentStore(node);
         AgentOptions options = new AgentOptions(
-                Duration.ofSeconds(10), Duration.ofMinutes(30), root.resolve("mappings"), root.resolve("pods"));
+                Duration.ofSeconds(10),
+                Duration.ofMinutes(30),
+                root.resolve("mappings"),
+                root.resolve("pods"),
+                nics,
+                null);
         monitor = new NodeMonitor(node, options, store, () -> now, reporting);
     }
 
     void restart() {
         monitor.stop();
         crash();
+    }
+
+    /** Empties the state directory, as a reboot does. */
+    void reboot() throws IOException {
+        close();
+        try (Stream<Path> files = Files.walk(root.resolve("state"))) {
+            for (Path file : files.sorted(Comparator.reverseOrder()).toList()) {
+                Files.delete(file);
+            }
+        }
+        write("proc/sys/kernel/random/boot_id", proc.bootId() + "+");
+        open();
+    }
+
+    LocalNode local() {
+        return new FakeLocalNode("n1", proc, claims.directory(), topology);
     }
 
     /** Starts the agent again, as after a SIGKILL. */
@@ -241,10 +273,11 @@ public final class FixtureNode implements AutoCloseable {
         now = now.plusSeconds(10);
         List<GpuSample> cards = new ArrayList<>();
         for (GpuDevice gpu : MACHINE.gpus()) {
-            GpuReading reading = GpuSample.readingBuilder(gpu)
-                    .memory(Memory.of(usedBytes, 16 * GIB))
-                    .powerWatts(watts)
-                    .utilizationPercent(utilization)
+            GpuReading reading = readings.getOrDefault(gpu.index(), UnaryOperator.identity())
+                    .apply(GpuSample.readingBuilder(gpu)
+                            .memory(Memory.of(usedBytes, 16 * GIB))
+                            .powerWatts(watts)
+                            .utilizationPercent(utilization))
                     .build();
             cards.add(new GpuSample(
                     gpu,

@@ -153,6 +153,16 @@ public final class CoordinatorClient implements AutoCloseable {
         transport.send("DELETE", path("gpus", uuid) + "/cordon", null, in -> true);
     }
 
+    /** @param by {@code gpu}, {@code node} or {@code code} */
+    public FaultRanking faultRanking(Instant since, String by, int limit) throws CoordinatorException {
+        return get("/api/v1/faults" + query("since", since, "by", by, "limit", limit), FaultRanking.class);
+    }
+
+    /** @param except the UUID of a GPU to leave out, or null */
+    public ModelSpeed modelSpeed(String model, @Nullable String except) throws CoordinatorException {
+        return get("/api/v1/speeds" + query("model", model, "except", except), ModelSpeed.class);
+    }
+
     public Health health() throws CoordinatorException {
         return get("/api/v1/health", Health.class);
     }

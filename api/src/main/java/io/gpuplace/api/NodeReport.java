@@ -1,5 +1,6 @@
 package io.gpuplace.api;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -22,6 +23,7 @@ import org.jspecify.annotations.Nullable;
  *     unhealthy, a warning degraded.
  * @param xids the events since the last accepted report; repeats are harmless
  * @param topology needed only when a reply says {@code topologyWanted}, or when it changes
+ * @param nics the ports of the compute fabric
  */
 public record NodeReport(
         String bootId,
@@ -35,12 +37,44 @@ public record NodeReport(
         @Nullable List<Placement> jobs,
         List<Finding> findings,
         List<XidEvent> xids,
-        @Nullable NodeTopology topology) {
+        @Nullable NodeTopology topology,
+        @JsonInclude(JsonInclude.Include.NON_EMPTY) List<NicReading> nics) {
     public NodeReport {
         gpus = Lists.copyOrEmpty(gpus);
         jobs = jobs == null ? null : List.copyOf(jobs);
         findings = Lists.copyOrEmpty(findings);
         xids = Lists.copyOrEmpty(xids);
+        nics = Lists.copyOrEmpty(nics);
+    }
+
+    /** The constructor of release 0.1.0. */
+    public NodeReport(
+            String bootId,
+            long sequence,
+            double intervalSeconds,
+            @Nullable String machineId,
+            boolean simulated,
+            @Nullable String agentVersion,
+            @Nullable String driverVersion,
+            List<GpuReading> gpus,
+            @Nullable List<Placement> jobs,
+            List<Finding> findings,
+            List<XidEvent> xids,
+            @Nullable NodeTopology topology) {
+        this(
+                bootId,
+                sequence,
+                intervalSeconds,
+                machineId,
+                simulated,
+                agentVersion,
+                driverVersion,
+                gpus,
+                jobs,
+                findings,
+                xids,
+                topology,
+                List.of());
     }
 
     public static Builder builder(String bootId, long sequence, double intervalSeconds) {
@@ -57,7 +91,8 @@ public record NodeReport(
                 .jobs(jobs)
                 .findings(findings)
                 .xids(xids)
-                .topology(topology);
+                .topology(topology)
+                .nics(nics);
     }
 
     /** Leaves whatever is not named unknown. */
@@ -74,6 +109,7 @@ public record NodeReport(
         private List<Finding> findings = List.of();
         private List<XidEvent> xids = List.of();
         private @Nullable NodeTopology topology;
+        private List<NicReading> nics = List.of();
 
         private Builder(String bootId, long sequence, double intervalSeconds) {
             this.bootId = bootId;
@@ -126,6 +162,11 @@ public record NodeReport(
             return this;
         }
 
+        public Builder nics(List<NicReading> value) {
+            nics = value;
+            return this;
+        }
+
         public NodeReport build() {
             return new NodeReport(
                     bootId,
@@ -139,7 +180,8 @@ public record NodeReport(
                     jobs,
                     findings,
                     xids,
-                    topology);
+                    topology,
+                    nics);
         }
     }
 }

@@ -1,5 +1,6 @@
 package io.gpuplace.api;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -15,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param uncordons the last uncordon of each of this node's GPUs, repeated in every reply
  * @param topologyWanted whether the next report should carry the topology
  * @param inspections the node's jobs that a user wants looked at; each is repeated until its time is up
+ * @param failedChecks those that keep ranks off this node's GPUs: an administrator's and a node's own, but no user's
  */
 public record ReportReply(
         boolean accepted,
@@ -24,9 +26,11 @@ public record ReportReply(
         List<Cordon> cordons,
         List<Uncordon> uncordons,
         boolean topologyWanted,
-        List<Inspect> inspections) {
+        List<Inspect> inspections,
+        @JsonInclude(JsonInclude.Include.NON_EMPTY) List<FailedCheck> failedChecks) {
     public ReportReply {
         inspections = Lists.copyOrEmpty(inspections);
+        failedChecks = Lists.copyOrEmpty(failedChecks);
         acknowledged = Lists.copyOrEmpty(acknowledged);
         refused = Lists.copyOrEmpty(refused);
         cordons = Lists.copyOrEmpty(cordons);
@@ -42,7 +46,7 @@ public record ReportReply(
             List<Cordon> cordons,
             List<Uncordon> uncordons,
             boolean topologyWanted) {
-        this(accepted, sequence, acknowledged, refused, cordons, uncordons, topologyWanted, List.of());
+        this(accepted, sequence, acknowledged, refused, cordons, uncordons, topologyWanted, List.of(), List.of());
     }
 
     /**
@@ -75,4 +79,7 @@ public record ReportReply(
      * @param at hardware Xids at or before this no longer count; it is never before an Xid that had been reported
      */
     public record Uncordon(String uuid, Instant at) {}
+
+    /** A workload of {@code gpuplace check} that a GPU has failed, and not passed since. */
+    public record FailedCheck(String uuid, String check) {}
 }

@@ -39,6 +39,7 @@ class ArchitectureTest {
                 "node: finding http job condition security store",
                 "diagnosis: finding http job node security store",
                 "report: finding http job security store",
+                "fault: http job node security store",
                 "gpu: finding http job condition node security store",
                 "health: finding http condition node security store",
                 "metrics: health http job condition node security store",

@@ -331,11 +331,11 @@ class NodesTest extends ServiceTest {
     }
 
     @Test
-    void aJobsFindingCountsWhileItLastsAndStaysInTheJob() {
+    void aJobsFindingIsListedWhileItLastsAndStaysInTheJob() {
         Finding shared = Finding.warning("gpu-shared", "two ranks").onGpu("n1-0");
         Placement.Builder part = job("j", 1, RUNNING, rank(0, "n1", 0));
         send("n1", report("n1", 1, part.findings(List.of(shared))));
-        assertThat(gpuAt("n1-0").health()).isEqualTo(Status.DEGRADED);
+        assertThat(gpuAt("n1-0").findings()).extracting(Finding::code).containsExactly("gpu-shared");
         pass(Duration.ofSeconds(5));
 
         send("n1", report("n1", 2, part.findings(List.of())));

@@ -290,7 +290,8 @@ class OwnershipTest {
 
         assertThat(state(gpuPath(0))).isEqualTo(before);
         assertThat(read("/api/v1/nodes/" + other).json().get("status").asString())
-                .isEqualTo(Status.DEGRADED);
+                .isEqualTo(Status.HEALTHY);
+        assertThat(read("/api/v1/nodes/" + other).json().get("findings")).hasSize(2);
     }
 
     private Placement.Builder anns() {

@@ -27,7 +27,7 @@ class PageControllerTest extends ServiceTest {
             send(node, report(node, 1));
         }
         send("n3", report("n3", 1, job("n1.0", 1, Placement.RUNNING, rank(0, "n3", 0))));
-        send("n9", report("n9", 1).findings(List.of(Finding.warning("state-unwritable", "full"))));
+        send("n9", report("n9", 1).findings(List.of(Finding.warning("nic-slow", "slow"))));
         client.cordon("n3-1", null);
         put(job("n1.0", 1, Placement.FINISHED, rank(0, "gone", 0)).launch("again"));
 

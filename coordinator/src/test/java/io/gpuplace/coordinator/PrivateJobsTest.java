@@ -65,6 +65,8 @@ class PrivateJobsTest {
             Map.entry("name", List.of("n1", "n2")),
             Map.entry("node", List.of("n1", "n2")),
             Map.entry("uuid", List.of("n1-0", "n1-1", "n2-0", "n3-0")),
+            Map.entry("model", List.of("H200")),
+            Map.entry("except", List.of("n1-0")),
             Map.entry("rank", List.of("0")),
             Map.entry("attempt", List.of("1", "2")),
             Map.entry("state", List.of("running", "finished", "lost")),

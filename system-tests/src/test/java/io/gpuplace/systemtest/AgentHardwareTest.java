@@ -127,7 +127,7 @@ class AgentHardwareTest {
                 "throttle=0x88",
                 "lanes=8",
                 "links=ss-s",
-                "links=----",
+                "name=Unbridged links=----",
                 "used=16000");
 
         assertThat(verdicts(once(node)))
@@ -212,7 +212,7 @@ class AgentHardwareTest {
         try (Run.Running agent = start(node)) {
             await(agent, "healthy", "healthy", "healthy");
 
-            xids("0 13\n0 31\n0 43\n0 68\n0 109\n1 62\n1 45\n2 94\n");
+            xids("0 13\n0 31\n0 43\n0 68\n0 163\n1 62\n1 45\n2 94\n");
             await(agent, "healthy", "unhealthy xid-hardware", "degraded xid-hardware");
             assertThat(agent.awaitLines((int) agent.out().lines().count() + 2).stream()
                             .flatMap(line -> JsonMapper.shared()
@@ -221,7 +221,7 @@ class AgentHardwareTest {
                                     .valueStream()))
                     .extracting(xid ->
                             xid.path("code").asInt() + (xid.path("hardware").asBoolean() ? "!" : ""))
-                    .containsExactly("13", "31", "43", "68", "109", "62!", "45", "94!");
+                    .containsExactly("13", "31", "43", "68", "163", "62!", "45", "94!");
 
             node.describe("", "energy=5", "energy=2000");
             await(agent, "healthy", "healthy", "degraded xid-hardware");

@@ -3,13 +3,18 @@ package io.gpuplace.systemtest;
 import static io.gpuplace.systemtest.support.Tree.GPUPLACE;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.gpuplace.systemtest.support.Eventually;
 import io.gpuplace.systemtest.support.MpiSetup;
 import io.gpuplace.systemtest.support.Run;
 import io.gpuplace.systemtest.support.StandIn;
 import io.gpuplace.systemtest.support.Tree;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import tools.jackson.databind.JsonNode;
@@ -89,6 +94,65 @@ class KernelsOnHostTest {
         assertThat(report.at("/checks/0/message").asString())
                 .contains(StandIn.uuid(1), "1 wrong byte, the first at offset 1003");
         assertThat(report.at("/checks/1/message").asString()).contains(StandIn.uuid(1), "1 wrong element", "index 550");
+    }
+
+    @Test
+    void aBurnInFailsTheGpuThatFaultsAndKeepsRanksOffItUntilItPasses() throws IOException {
+        String burnIn = GPUPLACE + " check jacobi --json --grid 32 --iterations 2 --progress --duration ";
+        Run plan = onTwoGpus(new Run(GPUPLACE, "plan", "--ranks", "2"));
+
+        try (Run.Running check = onTwoGpus(MpiSetup.OPEN_MPI_4.launch(2, (burnIn + "1h").split(" ")))
+                .start()) {
+            Eventually.holds(
+                    () -> "progress, in " + check.err(), () -> check.err().contains("rounds, at most 40 C"));
+            new StandIn(folder, "", "celsius=77").xid(1, 48);
+            Run.Result result = check.finish();
+
+            assertThat(result.status()).isEqualTo(1);
+            assertThat(passes(result.json())).containsExactly(true, false);
+            assertThat(result.json().at("/checks/1/gpus").findValuesAsString("uuid"))
+                    .containsExactly(StandIn.uuid(1));
+            assertThat(result.json().at("/checks/1/figures/ranks/1/maxCelsius").asInt())
+                    .isEqualTo(77);
+            assertThat(result.json().path("findings").toString()).contains("Xid 48 (double-bit memory error)");
+        }
+        assertThat(plan.exitWith(3).err()).contains("has failed the burn-in check");
+
+        JsonNode again = onTwoGpus(MpiSetup.OPEN_MPI_4.launch(2, (burnIn + "300ms").split(" ")))
+                .succeed()
+                .json();
+
+        assertThat(again.at("/checks/1/figures/rounds").asInt()).isPositive();
+        plan.succeed();
+    }
+
+    @Test
+    void aBurnInFailsAGpuThatHeatSlowsDown() {
+        Run check = onTwoGpus(new Run(GPUPLACE, "check", "jacobi", "--grid=32", "--duration=100ms"));
+        new StandIn(folder, "throttle=0x20", "");
+
+        assertThat(check.exitWith(1).out()).contains("burn-in FAILED: thermal-slowdown on rank 0");
+    }
+
+    @Test
+    void aCordonedGpuIsSaidToBeLeftOutAndCanBeTested() throws IOException {
+        List<String> check = List.of(GPUPLACE, "check", "memory", "--memory=1", "--gpus-per-rank=all");
+        onTwoGpus(new Run(GPUPLACE, "agent", "--once")).succeed();
+        try (Stream<Path> own = Files.list(folder.resolve("state"))) {
+            Files.writeString(
+                    own.findFirst().orElseThrow().resolve("health"),
+                    "cordoned gpu=" + StandIn.uuid(1) + " reason=is%20cordoned\n",
+                    StandardOpenOption.APPEND);
+        }
+
+        assertThat(onTwoGpus(new Run(check)).succeed().out())
+                .contains("on 1 GPU", StandIn.uuid(1) + ") was not tested, since it is cordoned. --include-cordoned");
+        assertThat(onTwoGpus(new Run(Stream.concat(check.stream(), Stream.of("--include-cordoned"))
+                                .toList()))
+                        .succeed()
+                        .out())
+                .contains("on 2 GPUs")
+                .doesNotContain("not tested");
     }
 
     @Test

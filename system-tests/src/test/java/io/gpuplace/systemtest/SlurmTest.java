@@ -333,7 +333,8 @@ class SlurmTest {
                         "CUDA_VISIBLE_DEVICES",
                         "2,3",
                         "GPUPLACE_HOOK_DRAIN",
-                        "1"));
+                        "1"))
+                .with("SLURM_CONF", "/dev/null");
 
         assertThat(epilog.succeed().out()).isEmpty();
         assertThat(epilog.with("GPUPLACE_HOOK_CHECK", 1).succeed().out()).contains("memory", "passed");
@@ -346,6 +347,8 @@ class SlurmTest {
                 Map.of("SLURM_JOB_ID", "1", "SLURM_JOB_GPUS", "0", "SLURM_NODELIST", "n1", "SLURMD_NODENAME", "n1");
         Run prolog = new Run(Tree.HOME + "/share/slurm/prolog")
                 .without("PATH")
+                // Without a file, Slurm's commands would look for a controller in the DNS.
+                .with("SLURM_CONF", "/dev/null")
                 .with(gpus.environment())
                 .with(slurm);
 

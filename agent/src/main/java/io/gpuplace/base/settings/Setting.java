@@ -34,6 +34,8 @@ public enum Setting {
     IDLE_AFTER("--idle-after", "DURATION", "How long a held GPU may be idle before that is a finding (30m)."),
     STALL_AFTER("--stall-after", "DURATION", "How long a job may stand still before it is called stalled (2m)."),
     JOB_MAPPING_DIR("--job-mapping-dir", "DIR", "Write dcgm-exporter's job-mapping files there."),
+    ON_HEALTH_CHANGE("--on-health-change", "FILE", "Run this program when a critical fault or a cordon comes or goes."),
+    PERSISTENT_DIR,
     MPI_JAR,
     MPI_LIBRARY,
     HOOK,

@@ -5,6 +5,7 @@ import io.gpuplace.base.Refusal;
 import io.gpuplace.base.settings.Settings;
 import io.gpuplace.check.RankGroup;
 import io.gpuplace.check.Workload;
+import io.gpuplace.check.WorkloadResult;
 import io.gpuplace.cli.CollectiveRunner;
 import io.gpuplace.cli.SettingSet;
 import io.gpuplace.cli.SettingsCommand;
@@ -13,10 +14,14 @@ import io.gpuplace.cli.output.Console;
 import io.gpuplace.placement.collective.Agreement;
 import io.gpuplace.placement.collective.MpiJob;
 import io.gpuplace.placement.collective.PlacedRank;
+import io.gpuplace.plan.GpuRestriction;
 import io.gpuplace.system.mpi.Messages;
 import java.time.Duration;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -30,7 +35,8 @@ import picocli.CommandLine.Option;
             "Examples:",
             "  mpirun -np 8 gpuplace check",
             "  mpirun -np 8 gpuplace check bcast --length 3G --segment 1M",
-            "  gpuplace check memory --gpus-per-rank all"
+            "  gpuplace check memory --gpus-per-rank all",
+            "  mpirun -np 8 gpuplace check --duration 1h --include-cordoned"
         })
 public final class CheckCommand extends SettingsCommand {
     @Mixin
@@ -46,8 +52,20 @@ public final class CheckCommand extends SettingsCommand {
     @Option(names = "--seed", paramLabel = "N", description = "Repeat the inputs of an earlier run.")
     private @Nullable Long seed;
 
-    @Option(names = "--timeout", paramLabel = "DURATION", description = "End the whole run after this long (5m).")
+    @Option(
+            names = "--timeout",
+            paramLabel = "DURATION",
+            description = "End the whole run after this long, counted from the end of --duration (5m).")
     private String timeout = "5m";
+
+    @Option(
+            names = "--duration",
+            paramLabel = "DURATION",
+            description = "Burn in: repeat the checks this long, and watch temperature, throttling and errors.")
+    private @Nullable String duration;
+
+    @Option(names = "--include-cordoned", description = "Also test GPUs that are cordoned or unhealthy.")
+    private boolean includeCordoned;
 
     @Option(names = "--progress", description = "Show progress, also where no terminal can be seen, as under srun.")
     private boolean progress;
@@ -62,19 +80,22 @@ public final class CheckCommand extends SettingsCommand {
     @Override
     protected int run(Settings settings) {
         Duration limit = TimeOption.parse("--timeout", timeout);
+        Duration burn = duration == null ? Duration.ZERO : TimeOption.parse("--duration", duration);
         if (!List.of("auto", "direct", "staged").contains(transport)) {
             throw Refusal.invalid("--transport", transport, "auto, direct or staged");
         }
-        try (TimeoutWatchdog watchdog = new TimeoutWatchdog(limit, timeout)) {
+        try (TimeoutWatchdog watchdog =
+                new TimeoutWatchdog(limit.plus(burn), duration == null ? timeout : duration + " and " + timeout)) {
             options.validate();
             MpiJob job = MpiJob.joinOrStandAlone(settings);
             watchdog.joined(job.world().rank());
-            return CollectiveRunner.run(job, watchdog::rankAndStep, () -> placeAndCheck(job, watchdog));
+            return CollectiveRunner.run(job, watchdog::rankAndStep, () -> placeAndCheck(job, watchdog, burn));
         }
     }
 
-    private ExitStatus placeAndCheck(MpiJob job, TimeoutWatchdog watchdog) {
-        try (PlacedRank rank = job.assign()) {
+    private ExitStatus placeAndCheck(MpiJob job, TimeoutWatchdog watchdog, Duration burn) {
+        Set<GpuRestriction.Kind> tested = OutOfService.tested(includeCordoned);
+        try (PlacedRank rank = job.assign(tested)) {
             watchdog.placed(rank);
             rank.freeProofArray();
             RankGroup group = RankGroups.form(rank, transport, watchdog::step);
@@ -83,13 +104,27 @@ public final class CheckCommand extends SettingsCommand {
                     Long.toString(seed == null ? ThreadLocalRandom.current().nextInt(Integer.MAX_VALUE) : seed),
                     0));
             List<Workload> workloads = options.workloads(group.location().simulated(), group.isDirect(), commonSeed);
-            RankGroups.requireSameWorkloads(job.world(), workloads);
+            RankGroups.requireSameWorkloads(job.world(), List.of(workloads, burn));
 
             ResultReporter results = new ResultReporter(job, rank.gather(), group.isDirect(), commonSeed);
-            try (ProgressLine _ = new ProgressLine(
-                    group.rank() == 0 && (progress || ProgressLine.seesTerminal(rank)), watchdog::step)) {
-                runAll(workloads, group, results);
+            results.warn(OutOfService.untested(rank, group, tested));
+            boolean drawn = group.rank() == 0 && (progress || ProgressLine.seesTerminal(rank));
+            BurnIn burnIn = burn.isZero() ? null : new BurnIn(group, rank.localNode(), burn);
+            Consumer<WorkloadResult> note = outcome -> {
+                results.add(outcome);
+                OutOfService.note(rank, outcome.result());
+            };
+            try (ProgressLine _ =
+                    new ProgressLine(drawn, () -> (burnIn == null ? "" : burnIn.progress() + "; ") + watchdog.step())) {
+                BooleanSupplier round = () -> runAll(workloads, group, results, note);
+                if (burnIn == null) {
+                    var _ = round.getAsBoolean();
+                } else {
+                    note.accept(burnIn.run(round, group.rank() == 0 && !drawn ? Console::printErr : _ -> {}));
+                }
             }
+            results.find("memory")
+                    .ifPresent(memory -> results.warn(LoneGpus.judge(rank, group, job.settings(), memory)));
             watchdog.step("reporting");
             results.print(json);
             results.publish();
@@ -98,14 +133,15 @@ public final class CheckCommand extends SettingsCommand {
     }
 
     /** A GPU that has failed one workload may well make the next impossible, and its failure must not be lost to that. */
-    private static void runAll(List<Workload> workloads, RankGroup group, ResultReporter results) {
+    private static boolean runAll(
+            List<Workload> workloads, RankGroup group, ResultReporter results, Consumer<WorkloadResult> note) {
         try {
             for (Workload workload : workloads) {
                 if (!results.passed()) {
                     results.publish();
                     group.barrier();
                 }
-                results.add(workload.run(group));
+                note.accept(workload.run(group));
             }
         } catch (Agreement.Failure refusal) {
             if (results.passed()) {
@@ -115,5 +151,6 @@ public final class CheckCommand extends SettingsCommand {
                 Console.warn("the remaining checks were not run: " + refusal.getMessage());
             }
         }
+        return results.passed();
     }
 }

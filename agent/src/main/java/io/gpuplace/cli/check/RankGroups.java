@@ -3,7 +3,6 @@ package io.gpuplace.cli.check;
 import io.gpuplace.base.Refusal;
 import io.gpuplace.check.RankGroup;
 import io.gpuplace.check.RankLocation;
-import io.gpuplace.check.Workload;
 import io.gpuplace.machine.GpuDevice;
 import io.gpuplace.machine.Vendor;
 import io.gpuplace.placement.collective.Agreement;
@@ -71,7 +70,7 @@ final class RankGroups {
     }
 
     /** Ranks with other sizes or other workloads would wait for each other until the time ran out. */
-    static void requireSameWorkloads(Communicator world, List<Workload> workloads) {
+    static void requireSameWorkloads(Communicator world, List<?> workloads) {
         String own = workloads.toString();
         String first = Messages.broadcast(world, own, 0);
         var _ = Agreement.on(world, () -> {

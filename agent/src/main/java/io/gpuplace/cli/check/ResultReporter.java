@@ -20,6 +20,7 @@ final class ResultReporter {
     private final String transport;
     private final long seed;
     private final List<WorkloadResult> outcomes = new ArrayList<>();
+    private final List<Finding> warnings = new ArrayList<>();
 
     ResultReporter(MpiJob job, Optional<Placement> map, boolean direct, long seed) {
         this.map = map;
@@ -29,8 +30,29 @@ final class ResultReporter {
         mpi = job.mpi().description();
     }
 
+    /** It takes the place of an earlier round's. */
     void add(WorkloadResult outcome) {
-        outcomes.add(outcome);
+        int earlier = outcomes.stream()
+                .map(old -> old.result().name())
+                .toList()
+                .indexOf(outcome.result().name());
+        if (earlier < 0) {
+            outcomes.add(outcome);
+        } else {
+            outcomes.set(earlier, outcome);
+        }
+    }
+
+    /** Adds findings that belong to no one workload. */
+    void warn(List<Finding> findings) {
+        warnings.addAll(findings);
+    }
+
+    Optional<CheckResult> find(String name) {
+        return outcomes.stream()
+                .map(WorkloadResult::result)
+                .filter(result -> result.name().equals(name))
+                .findFirst();
     }
 
     boolean passed() {
@@ -58,6 +80,7 @@ final class ResultReporter {
         for (WorkloadResult outcome : outcomes) {
             outcome.findings().forEach(finding -> findings.add(finding.during(job.endedAt(), null)));
         }
+        warnings.forEach(finding -> findings.add(finding.during(job.endedAt(), null)));
         List<CheckResult> checks = outcomes.stream().map(WorkloadResult::result).toList();
         return new CheckReport(
                 job.id(), passed(), job.simulated(), transport, mpi, seed, checks, findings, job.ranks());

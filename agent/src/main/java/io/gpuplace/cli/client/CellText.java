@@ -3,6 +3,8 @@ package io.gpuplace.cli.client;
 import io.gpuplace.api.Finding;
 import io.gpuplace.api.Placement;
 import io.gpuplace.api.Rank;
+import io.gpuplace.api.XidEvent;
+import io.gpuplace.api.internal.XidCatalog;
 import io.gpuplace.base.Text;
 import io.gpuplace.cli.output.PlacementText;
 import java.time.Duration;
@@ -105,5 +107,11 @@ public final class CellText {
                         : " (" + time(finding.raisedAt()) + " to " + time(finding.clearedAt()) + ")";
         return finding.severity() + " [" + finding.code() + "] " + (subject.isEmpty() ? "" : subject + ": ")
                 + finding.message() + when;
+    }
+
+    static String blame(XidEvent xid) {
+        return xid.hardware()
+                ? "the GPU"
+                : XidCatalog.action(xid.code()) == XidCatalog.Action.NONE ? "nothing" : "the program";
     }
 }

@@ -29,6 +29,10 @@ abstract class ClientCommand extends SettingsCommand {
         super(SettingSet.CLIENT);
     }
 
+    ClientCommand(SettingSet... sets) {
+        super(sets);
+    }
+
     /** Returns the exit status. */
     abstract int ask(CoordinatorClient client) throws CoordinatorException;
 

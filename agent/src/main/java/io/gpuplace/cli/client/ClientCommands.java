@@ -16,6 +16,7 @@ public final class ClientCommands {
                 new NodeCommand(),
                 new GpuCommand(),
                 new HealthCommand(),
+                new FaultsCommand(),
                 new TopCommand(),
                 new CordonCommand(),
                 new UncordonCommand(),

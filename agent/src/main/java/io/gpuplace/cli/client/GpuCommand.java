@@ -14,9 +14,9 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "gpu",
         description = "Shows who is on a GPU, or who was.",
-        footer = {"", "Examples:", "  gpuplace gpu GPU-5f3a90c1", "  gpuplace gpu GPU-5f3a90c1 --since 12h"})
+        footer = {"", "Examples:", "  gpuplace gpu n2:3", "  gpuplace gpu GPU-5f3a90c1 --since 12h"})
 final class GpuCommand extends ClientCommand {
-    @Parameters(paramLabel = "UUID", description = "The GPU's UUID, or its first 12 characters or more.")
+    @Parameters(paramLabel = "UUID", description = GpuNames.ONE)
     private String uuid = "";
 
     @Option(
@@ -28,13 +28,13 @@ final class GpuCommand extends ClientCommand {
     @Override
     int ask(CoordinatorClient client) throws CoordinatorException {
         Instant from = since == null ? null : start(since);
-        Gpu gpu = client.gpu(required("UUID", uuid));
+        Gpu gpu = client.gpu(GpuNames.one(client, uuid));
         GpuHistory history = from == null ? null : client.history(gpu.uuid(), from, null);
         print(history == null ? gpu : history, () -> NodeText.gpu(gpu, history));
         return 0;
     }
 
-    private static Instant start(String span) {
+    static Instant start(String span) {
         Instant start = Instant.now().minus(TimeOption.parse("--since", span));
         return start.isBefore(Instant.EPOCH) ? Instant.EPOCH : start;
     }

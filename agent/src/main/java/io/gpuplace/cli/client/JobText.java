@@ -10,6 +10,7 @@ import io.gpuplace.api.Rank;
 import io.gpuplace.api.RankFaults;
 import io.gpuplace.api.internal.FirstEnd;
 import io.gpuplace.api.internal.Ranks;
+import io.gpuplace.api.internal.XidCatalog;
 import io.gpuplace.base.Text;
 import io.gpuplace.cli.output.PlacementText;
 import io.gpuplace.cli.output.Table;
@@ -97,8 +98,9 @@ final class JobText {
         for (RankFaults rank : faults) {
             Stream.concat(
                             rank.xids().stream()
-                                    .map(xid -> "Xid " + xid.code() + " " + rank.node() + ", " + xid.gpu() + ": blames "
-                                            + (xid.hardware() ? "the GPU" : "the program") + " ("
+                                    .map(xid -> XidCatalog.describe(xid.code()) + " " + rank.node() + ", " + xid.gpu()
+                                            + ": blames "
+                                            + CellText.blame(xid) + " ("
                                             + CellText.time(xid.at()) + ")"),
                             rank.findings().stream().map(CellText::finding))
                     .forEach(line -> ranksByLine

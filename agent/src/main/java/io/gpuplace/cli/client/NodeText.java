@@ -146,10 +146,9 @@ final class NodeText {
             text.append(history == null ? "\n\nNo rank runs on it." : "\n\nNo rank ran on it in that time.");
         }
         if (history != null && !history.xids().isEmpty()) {
-            var xids = new Table("XID", "TIME", "BLAMES");
+            var xids = new Table("XID", "TIME", "BLAMES", "MEANING");
             history.xids()
-                    .forEach(xid ->
-                            xids.row(xid.code(), CellText.time(xid.at()), xid.hardware() ? "the GPU" : "the program"));
+                    .forEach(xid -> xids.row(xid.code(), CellText.time(xid.at()), CellText.blame(xid), xid.meaning()));
             text.append("\n\n").append(xids);
         }
         text.append(CellText.findings(history == null ? gpu.findings() : history.findings()));

@@ -4,28 +4,38 @@ import io.gpuplace.api.CoordinatorClient;
 import io.gpuplace.api.CoordinatorException;
 import io.gpuplace.api.Cordon;
 import io.gpuplace.api.Gpu;
+import io.gpuplace.api.Json;
 import io.gpuplace.base.Text;
+import io.gpuplace.cli.output.Console;
+import java.util.ArrayList;
+import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
 @Command(
         name = "uncordon",
-        description = "Lets ranks on a GPU again, and clears its hardware Xids and failed checks.",
-        footer = {"", "Example:", "  gpuplace uncordon GPU-5f3a90c1"})
+        description = "Lets ranks on GPUs again, and clears their hardware Xids and failed checks.",
+        footer = {"", "Examples:", "  gpuplace uncordon n2:3", "  gpuplace uncordon 'n[01-04]'"})
 final class UncordonCommand extends ClientCommand {
-    @Parameters(paramLabel = "UUID", description = "The GPU's UUID, or its first 12 characters or more.")
-    private String uuid = "";
+    @Parameters(paramLabel = "GPUS", arity = "1..*", description = GpuNames.SEVERAL)
+    private List<String> operands = new ArrayList<>();
 
     @Override
     int ask(CoordinatorClient client) throws CoordinatorException {
-        String whole = client.gpu(required("UUID", uuid)).uuid();
-        client.uncordon(whole);
-        Gpu gpu = client.gpu(whole);
-        Cordon parent = gpu.cordon();
-        print(
-                gpu,
-                () -> Text.printable("Uncordoned " + whole + "."
+        List<GpuNames.Named> gpus = GpuNames.resolve(client, operands);
+        List<Gpu> results = new ArrayList<>();
+        for (GpuNames.Named gpu : gpus) {
+            client.uncordon(gpu.uuid());
+            results.add(client.gpu(gpu.uuid()));
+            Cordon parent = results.getLast().cordon();
+            if (!json) {
+                Console.print(Text.printable("Uncordoned " + gpu.label() + "."
                         + (parent == null ? "" : " Its GPU " + parent.uuid() + " is still cordoned.")));
+            }
+        }
+        if (json) {
+            Console.print(Json.writeIndented(GpuNames.document(operands, gpus, results)));
+        }
         return 0;
     }
 }

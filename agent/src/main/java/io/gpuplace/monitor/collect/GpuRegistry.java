@@ -2,10 +2,10 @@ package io.gpuplace.monitor.collect;
 
 import io.gpuplace.api.Finding;
 import io.gpuplace.api.GpuReading;
+import io.gpuplace.api.NodeReport;
 import io.gpuplace.api.ReportReply;
 import io.gpuplace.api.XidEvent;
 import io.gpuplace.base.Line;
-import io.gpuplace.base.Text;
 import io.gpuplace.machine.GpuDevice;
 import io.gpuplace.machine.GpuUuid;
 import io.gpuplace.machine.PciAddress;
@@ -14,7 +14,6 @@ import io.gpuplace.monitor.collect.DriverSample.ReadFailure;
 import io.gpuplace.monitor.rules.FindingText;
 import io.gpuplace.monitor.rules.HardwareRules;
 import io.gpuplace.monitor.rules.NodeFindings;
-import io.gpuplace.monitor.rules.PendingFinding;
 import io.gpuplace.monitor.rules.Xids;
 import io.gpuplace.monitor.store.AgentStore;
 import io.gpuplace.plan.GpuRestriction;
@@ -46,8 +45,8 @@ public final class GpuRegistry implements Collector {
     private final AgentStore store;
     private final String bootId;
     private final Map<String, TrackedGpu> known = new HashMap<>();
-    private final Map<String, String> cordons = new TreeMap<>();
-    private final Map<String, Instant> uncordons = new TreeMap<>();
+    private final Map<PciAddress, PcieSlot> slots = new TreeMap<>();
+    private final Cordons cordons;
     private final List<XidEvent> unsentXids = new ArrayList<>();
 
     private String saved = "";
@@ -55,7 +54,8 @@ public final class GpuRegistry implements Collector {
     public GpuRegistry(AgentStore store, String bootId) {
         this.store = store;
         this.bootId = bootId;
-        var _ = store.read(FILE, this::restore);
+        cordons = new Cordons(store.directory(), bootId);
+        var _ = store.read(FILE, this::restore).or(() -> store.readPersistent(FILE, this::restore));
     }
 
     /** Takes in the sample's readings and Xids, gives its GPUs their reported indices, and applies the hardware rules. */
@@ -69,6 +69,9 @@ public final class GpuRegistry implements Collector {
                             device.reading().uuid(),
                             _ -> new TrackedGpu(device.gpu(), device.reading().parent()))
                     .recordReading(device);
+            if (device.reading().parent() == null) {
+                slotOf(device.gpu()).record(device);
+            }
         }
         // Slices come and go, and cards get swapped. Forget a silent GPU once another answers at its address.
         Set<PciAddress> alive =
@@ -90,7 +93,9 @@ public final class GpuRegistry implements Collector {
                 poll.driverFailure(),
                 poll.driverVersion());
         sample.xids.forEach(this::recordXid);
-        sample.findings.addAll(hardwareFindings());
+        hardwareFindings().forEach(sample::raise);
+        cordons.readFailedChecks();
+        failedChecks().forEach(sample::raise);
         List<String> unreadable = unidentified.stream()
                 .filter(ReadFailure::isFault)
                 .map(why -> "GPU " + why.number() + " (" + why.reason() + ")")
@@ -101,6 +106,16 @@ public final class GpuRegistry implements Collector {
         if (poll.driverFailure() != null && poll.driverFailure().isFault()) {
             sample.raise(NodeFindings.driverMissing(poll.driverFailure().reason()));
         }
+    }
+
+    /** A card's faults end with it: its successor in the slot starts afresh. */
+    private PcieSlot slotOf(GpuDevice card) {
+        PcieSlot slot = slots.get(card.pci());
+        if (slot == null || !slot.gpu().equals(card.uuid().text())) {
+            slot = new PcieSlot(card.pci(), card.uuid().text());
+            slots.put(card.pci(), slot);
+        }
+        return slot;
     }
 
     /** Gives each silent GPU its failure, and returns the failures that belong to no known GPU. */
@@ -153,21 +168,19 @@ public final class GpuRegistry implements Collector {
      * Takes the cordons and uncordons from a reply. A new uncordon clears the Xids that were delivered before this report:
      * had it come before them, an earlier reply would have carried it. Timestamps can't decide this, as the clocks differ.
      */
-    public void accept(List<XidEvent> sent, ReportReply reply) {
-        cordons.clear();
-        reply.cordons().forEach(cordon -> cordons.put(cordon.uuid(), Objects.requireNonNullElse(cordon.reason(), "")));
-        for (ReportReply.Uncordon uncordon : reply.uncordons()) {
-            TrackedGpu gpu = known.get(uncordon.uuid());
-            // Every reply repeats the last uncordon. Apply it only once.
-            if (gpu != null && uncordon.at().isAfter(uncordons.getOrDefault(uncordon.uuid(), Instant.MIN))) {
-                uncordons.put(uncordon.uuid(), uncordon.at());
+    public void accept(NodeReport sent, ReportReply reply) {
+        Set<String> reported = sent.gpus().stream().map(GpuReading::uuid).collect(Collectors.toSet());
+        for (String uuid : cordons.accept(reported, reply)) {
+            TrackedGpu gpu = known.get(uuid);
+            if (gpu != null) {
                 gpu.clearXidsExcept(unsentXids.stream()
-                        .filter(xid -> xid.gpu().equals(uncordon.uuid()))
+                        .filter(xid -> xid.gpu().equals(uuid))
                         .map(XidEvent::code)
                         .collect(Collectors.toSet()));
+                slots.values().removeIf(slot -> slot.gpu().equals(uuid));
             }
         }
-        unsentXids.removeAll(sent);
+        unsentXids.removeAll(sent.xids());
     }
 
     /** In PCI order, each card before its slices. */
@@ -192,8 +205,7 @@ public final class GpuRegistry implements Collector {
 
     /** The GPUs that ranks should be kept off or given last: those with a hardware finding or a cordon, and their slices. */
     public List<GpuRestriction> restrictions() {
-        List<Finding> findings =
-                hardwareFindings().stream().map(PendingFinding::finding).toList();
+        List<Finding> findings = hardwareFindings();
         List<GpuRestriction> restrictions = new ArrayList<>();
         for (TrackedGpu gpu : inPciOrder()) {
             GpuUuid uuid = gpu.gpu().uuid();
@@ -206,14 +218,11 @@ public final class GpuRegistry implements Collector {
                 restrictions.add(new GpuRestriction(
                         uuid, GpuRestriction.Kind.DEGRADED, "is degraded (" + FindingText.list(warnings) + ")"));
             }
-            String reason = cordons.getOrDefault(uuid.text(), gpu.parent() == null ? null : cordons.get(gpu.parent()));
-            if (reason != null) {
-                restrictions.add(new GpuRestriction(
-                        uuid,
-                        GpuRestriction.Kind.CORDONED,
-                        "is cordoned" + (reason.isEmpty() ? "" : " (" + Text.quote(reason) + ")")));
-            }
+            restrictions.addAll(cordons.restrictions(uuid, gpu.parent()));
         }
+        cordons.gpus().stream()
+                .filter(uuid -> !known.containsKey(uuid))
+                .forEach(uuid -> restrictions.addAll(cordons.restrictions(new GpuUuid(uuid), null)));
         return restrictions;
     }
 
@@ -237,23 +246,30 @@ public final class GpuRegistry implements Collector {
         return List.copyOf(unsentXids);
     }
 
-    private List<PendingFinding> hardwareFindings() {
-        return HardwareRules.of(inPciOrder().stream().map(TrackedGpu::facts).toList());
+    /** Those that the coordinator doesn't know of. */
+    public List<Finding> failedChecks() {
+        return devices().stream().flatMap(cordons::findings).toList();
+    }
+
+    /** What the hardware rules say now. */
+    public List<Finding> hardwareFindings() {
+        return HardwareRules.of(inPciOrder().stream()
+                .map(gpu -> gpu.facts(slots.get(gpu.gpu().pci())))
+                .toList());
     }
 
     public void save() {
         List<Line> lines = new ArrayList<>();
         lines.add(new Line("gpus").with("version", VERSION).with("boot", bootId));
         inPciOrder().forEach(gpu -> lines.add(gpu.toLine()));
-        cordons.forEach(
-                (gpu, reason) -> lines.add(new Line("cordon").with("gpu", gpu).with("reason", reason)));
-        uncordons.forEach(
-                (gpu, at) -> lines.add(new Line("uncordon").with("gpu", gpu).with("at", at)));
+        slots.values().forEach(slot -> lines.add(slot.toLine()));
+        lines.addAll(cordons.toLines());
         unsentXids.forEach(xid -> lines.add(
                 new Line("xid").with("gpu", xid.gpu()).with("code", xid.code()).with("at", xid.at())));
         String text = Line.write(lines);
         if (!text.equals(saved)) {
             store.write(FILE, text);
+            store.writePersistent(FILE, text);
             saved = text;
         }
     }
@@ -271,15 +287,17 @@ public final class GpuRegistry implements Collector {
                         known.put(line.text("uuid"), TrackedGpu.fromLine(line));
                     }
                 }
-                case "cordon" -> cordons.put(line.text("gpu"), line.text("reason"));
-                case "uncordon" -> uncordons.put(line.text("gpu"), Instant.parse(line.text("at")));
+                case "slot" -> {
+                    PcieSlot slot = PcieSlot.fromLine(line);
+                    slots.put(slot.address(), slot);
+                }
                 case "xid" ->
                     unsentXids.add(new XidEvent(
                             line.text("gpu"),
                             line.integer("code"),
                             Instant.parse(line.text("at")),
                             Xids.isHardwareFault(line.integer("code"))));
-                default -> {}
+                default -> cordons.restore(line);
             }
         }
         return true;

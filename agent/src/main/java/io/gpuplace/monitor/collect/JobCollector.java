@@ -9,6 +9,7 @@ import io.gpuplace.job.Launcher;
 import io.gpuplace.machine.Machine;
 import io.gpuplace.monitor.rules.IdleRules;
 import io.gpuplace.monitor.rules.LeftoverRules;
+import io.gpuplace.monitor.rules.NicRules;
 import io.gpuplace.monitor.rules.NodeFindings;
 import io.gpuplace.monitor.rules.PendingFinding;
 import io.gpuplace.monitor.rules.PlacementRules;
@@ -112,6 +113,7 @@ public final class JobCollector implements Collector {
         IdleRules.of(jobs.active().stream().map(TrackedJob::grant).toList(), sample.ranks, devices, idleAfter)
                 .forEach((job, idle) ->
                         findings.computeIfAbsent(job, _ -> new ArrayList<>()).addAll(idle));
+        NicRules.addTo(findings, sample.ranks, sample.nicFaults);
         jobs.active()
                 .forEach(job -> job.evaluate(findings.getOrDefault(job.launch().key(), List.of()), sample.time));
         sample.jobs = trimToFit(current(job -> job.meter().isDue()), sample);

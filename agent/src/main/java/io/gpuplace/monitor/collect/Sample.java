@@ -1,10 +1,12 @@
 package io.gpuplace.monitor.collect;
 
 import io.gpuplace.api.Finding;
+import io.gpuplace.api.NicReading;
 import io.gpuplace.api.NodeTopology;
 import io.gpuplace.api.Placement;
 import io.gpuplace.api.XidEvent;
 import io.gpuplace.job.SlurmJob;
+import io.gpuplace.monitor.rules.NicRules;
 import io.gpuplace.monitor.rules.PendingFinding;
 import io.gpuplace.monitor.rules.RankFacts;
 import io.gpuplace.placement.claim.Claim;
@@ -39,6 +41,9 @@ public final class Sample {
     public Map<String, Optional<SlurmJob>> slurmAnswers = Map.of();
     /** Those of the node and its GPUs. A job's findings are kept with the job. */
     public final List<PendingFinding> findings = new ArrayList<>();
+
+    public final List<NicReading> nics = new ArrayList<>();
+    public List<NicRules.Fault> nicFaults = List.of();
 
     public @Nullable NodeTopology topology;
     /** This node's part of each running job. */

@@ -12,16 +12,21 @@ import io.gpuplace.system.gpu.GpuSample;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** What the agent remembers of a GPU or a MIG slice during one boot. */
 final class TrackedGpu {
+    private static final Set<String> RESETS = Set.of("reset", "drain-and-reset");
+
     private GpuDevice gpu;
     private final @Nullable String parent;
     private GpuReading lastReading;
     private int maxActiveLinks;
+    private boolean switched;
+    private int slowdownSamples;
     /** The latest time of each hardware Xid that still counts. */
     private final Map<Integer, Instant> xids = new TreeMap<>();
     /** The counter only goes back when the GPU is reset, which clears the Xids. */
@@ -73,8 +78,11 @@ final class TrackedGpu {
 
     void recordReading(GpuSample sample) {
         Long energyNow = sample.energyMillijoules();
-        // A card that had failed answers again only after a reset or a reload of the driver.
-        if (lost || (energyAtFirstXid != null && energyNow != null && energyNow < energyAtFirstXid)) {
+        // A card that had failed answers again only after a reset or a reload of the driver. Nor does it stop asking
+        // for one before.
+        boolean recovered = "none".equals(sample.reading().recoveryAction())
+                && RESETS.contains(Objects.requireNonNullElse(lastReading.recoveryAction(), ""));
+        if (lost || recovered || (energyAtFirstXid != null && energyNow != null && energyNow < energyAtFirstXid)) {
             xids.clear();
         }
         energyAtFirstXid = xids.isEmpty() ? null : energyAtFirstXid == null ? energyNow : energyAtFirstXid;
@@ -83,6 +91,10 @@ final class TrackedGpu {
         maxActiveLinks = Math.max(
                 maxActiveLinks,
                 lastReading.nvlinks() == null ? 0 : lastReading.nvlinks().active());
+        switched = sample.links().stream().anyMatch(link -> link.to() == null);
+        boolean slowed =
+                lastReading.throttling() != null && lastReading.throttling().contains("hardware");
+        slowdownSamples = slowed ? Math.min(slowdownSamples + 1, HardwareRules.LASTING_SAMPLES) : 0;
         lost = false;
         failure = null;
     }
@@ -127,9 +139,17 @@ final class TrackedGpu {
     }
 
     /** A failure is reported for the card, and not again for each of its slices. */
-    GpuFacts facts() {
+    GpuFacts facts(@Nullable PcieSlot slot) {
         String reason = failure != null && failure.isFault() && parent == null ? failure.reason() : null;
-        return new GpuFacts(gpu, lastReading, reason, maxActiveLinks, List.copyOf(xids.keySet()));
+        return new GpuFacts(
+                gpu,
+                lastReading,
+                reason,
+                List.copyOf(xids.keySet()),
+                slowdownSamples,
+                slot == null || parent != null
+                        ? new GpuFacts.Links(null, 0, 0, maxActiveLinks, switched)
+                        : slot.links(maxActiveLinks, switched));
     }
 
     private GpuReading identityOnly() {

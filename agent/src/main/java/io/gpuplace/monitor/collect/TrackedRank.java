@@ -138,6 +138,7 @@ final class TrackedRank {
                 rank,
                 plan == null ? List.of() : plan.gpus().stream().map(numbering).toList(),
                 plan == null ? CpuSet.EMPTY : plan.cpus(),
+                plan == null ? List.of() : plan.nics(),
                 contexts,
                 cpus));
     }

@@ -65,6 +65,7 @@ public final class ReportBuilder {
                                         .toList())
                 .findings(open)
                 .xids(xids)
+                .nics(sample.nics)
                 .topology(topologyWanted ? topology : null)
                 .build();
     }

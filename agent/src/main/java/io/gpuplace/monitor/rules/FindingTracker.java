@@ -21,9 +21,9 @@ public final class FindingTracker {
     private Map<Key, Finding> open = new LinkedHashMap<>();
 
     private record Key(
-            String code, @Nullable String gpu, @Nullable Integer rank) {
-        Key(Finding finding) {
-            this(finding.code(), finding.gpu(), finding.rank());
+            String code, @Nullable String gpu, @Nullable Integer rank, String subject) {
+        Key(Finding finding, String subject) {
+            this(finding.code(), finding.gpu(), finding.rank(), subject);
         }
     }
 
@@ -32,7 +32,7 @@ public final class FindingTracker {
         Set<Key> present = new HashSet<>();
         Map<Key, Finding> next = new LinkedHashMap<>();
         for (PendingFinding candidate : pending) {
-            Key key = new Key(candidate.finding());
+            Key key = new Key(candidate.finding(), candidate.subject());
             present.add(key);
             Instant due = pendingSince.computeIfAbsent(key, _ -> now).plus(candidate.delay());
             Finding before = open.get(key);

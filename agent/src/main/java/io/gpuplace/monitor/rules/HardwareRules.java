@@ -4,8 +4,11 @@ import io.gpuplace.api.Finding;
 import io.gpuplace.api.GpuReading;
 import io.gpuplace.api.Memory;
 import io.gpuplace.api.Status;
+import io.gpuplace.api.internal.HardwareFindings;
+import io.gpuplace.api.internal.XidCatalog;
 import io.gpuplace.base.Text;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 
@@ -13,17 +16,23 @@ import java.util.Objects;
 public final class HardwareRules {
     private static final int FULL_PERCENT = 97;
 
+    /** The hardware also slows down for a moment whenever the clocks change. */
+    public static final int LASTING_SAMPLES = 3;
+
+    /** NVIDIA replaces a card that has retired this many. */
+    private static final int MAX_RETIRED_PAGES = 60;
+
     private final GpuFacts facts;
     private final GpuReading reading;
-    private final List<PendingFinding> found = new ArrayList<>();
+    private final List<Finding> found = new ArrayList<>();
 
     private HardwareRules(GpuFacts facts) {
         this.facts = facts;
         reading = facts.reading();
     }
 
-    public static List<PendingFinding> of(List<GpuFacts> gpus) {
-        List<PendingFinding> all = new ArrayList<>();
+    public static List<Finding> of(List<GpuFacts> gpus) {
+        List<Finding> all = new ArrayList<>();
         for (GpuFacts gpu : gpus) {
             HardwareRules rules = new HardwareRules(gpu);
             rules.xids();
@@ -33,10 +42,11 @@ public final class HardwareRules {
                         Finding.CRITICAL,
                         "gives no readings: " + gpu.failure() + ". See nvidia-smi or rocm-smi, and the kernel's log.");
             } else {
+                rules.recovery();
                 rules.memoryErrors();
+                rules.wear();
                 rules.throttling();
-                rules.pcie();
-                rules.nvlinks(gpus);
+                rules.found.addAll(LinkRules.of(gpu, gpus));
                 rules.memoryUse();
             }
             all.addAll(rules.found);
@@ -46,19 +56,50 @@ public final class HardwareRules {
 
     /** The health of a GPU that has these findings. */
     public static String health(List<Finding> findings) {
-        List<String> severities = findings.stream().map(Finding::severity).toList();
+        List<String> severities = findings.stream()
+                .filter(HardwareFindings::makesUnwell)
+                .map(Finding::severity)
+                .toList();
         return severities.contains(Finding.CRITICAL)
                 ? Status.UNHEALTHY
                 : severities.contains(Finding.WARNING) ? Status.DEGRADED : Status.HEALTHY;
     }
 
     private void xids() {
-        if (!facts.xids().isEmpty()) {
+        if (facts.xids().isEmpty()) {
+            return;
+        }
+        // A card that can't be read has not recovered, whatever it said last.
+        String action = facts.failure() == null ? reading.recoveryAction() : null;
+        String severity = Xids.severity(facts.xids(), action);
+        // The worst come first, since a long list is cut.
+        List<String> xids = facts.xids().stream()
+                .sorted(Comparator.comparing(
+                        code -> !Xids.severity(List.of(code), action).equals(severity)))
+                .map(XidCatalog::describe)
+                .toList();
+        raise(
+                "xid-hardware",
+                severity,
+                "reported " + FindingText.list(xids)
+                        + (severity.equals(Finding.INFO)
+                                ? ". The driver asks for no recovery."
+                                : ". See the kernel's log, then reset the GPU, or uncordon it if it is sound."));
+    }
+
+    private void recovery() {
+        String action = reading.recoveryAction();
+        if (action != null && !action.equals("none")) {
             raise(
-                    "xid-hardware",
-                    Xids.severity(facts.xids()),
-                    "reported Xid " + FindingText.list(facts.xids())
-                            + ". See the kernel's log, then reset the GPU, or uncordon it if it is sound.");
+                    "reset-required",
+                    Finding.CRITICAL,
+                    switch (action) {
+                        case "reboot" -> "needs a reboot of the node, says the driver. Let the jobs end first.";
+                        case "drain-p2p" ->
+                            "needs all traffic between GPUs to stop, says the driver. End the jobs, and see whether it then asks for a reset.";
+                        default ->
+                            "needs a reset, says the driver. Let its jobs end, stop the agent, and run nvidia-smi --gpu-reset.";
+                    });
         }
     }
 
@@ -82,6 +123,43 @@ public final class HardwareRules {
         }
     }
 
+    private void wear() {
+        GpuReading.Wear wear = reading.wear();
+        if (wear == null) {
+            return;
+        }
+        if (Objects.equals(wear.unrepairable(), true)) {
+            raise(
+                    "memory-unrepairable",
+                    Finding.CRITICAL,
+                    "has bad memory for which no spare is left. Have it replaced.");
+        }
+        if (wear.retiredPages() != null && wear.retiredPages() >= MAX_RETIRED_PAGES) {
+            raise(
+                    "pages-retired",
+                    Finding.WARNING,
+                    "has retired " + wear.retiredPages() + " bad pages of memory. Have it replaced.");
+        }
+        if (Objects.equals(wear.retirementPending(), true)) {
+            raise(
+                    "retirement-pending",
+                    Finding.WARNING,
+                    "has a bad page of memory, which stays in use until its next reset. Reset it when it is free.");
+        }
+        if (Objects.equals(wear.repairPending(), true)) {
+            raise(
+                    "repair-pending",
+                    Finding.WARNING,
+                    "has a bad memory channel or processor, which a spare replaces at its next reset. Reset it when it is free.");
+        }
+        if (Objects.equals(wear.sramThresholdExceeded(), true)) {
+            raise(
+                    "sram-threshold",
+                    Finding.WARNING,
+                    "has had more uncorrectable SRAM errors than NVIDIA allows. Have it replaced.");
+        }
+    }
+
     private void throttling() {
         List<String> reasons = Objects.requireNonNullElse(reading.throttling(), List.of());
         if (reasons.contains("thermal")) {
@@ -93,38 +171,11 @@ public final class HardwareRules {
                     Finding.WARNING,
                     "is slowed down by the power brake. Check the node's power supplies.");
         }
-    }
-
-    /** Only the width is checked, since the generation drops whenever the GPU is idle. */
-    private void pcie() {
-        GpuReading.Pcie link = reading.pcie();
-        if (link != null && link.width() != null && link.maxWidth() != null && link.width() < link.maxWidth()) {
+        if (facts.slowdownSamples() >= LASTING_SAMPLES) {
             raise(
-                    "pcie-narrow",
+                    "hardware-slowdown",
                     Finding.WARNING,
-                    "has " + link.width() + " of its " + link.maxWidth()
-                            + " PCIe lanes. Reseat the card or its riser.");
-        }
-    }
-
-    /** Some links are never wired, so compare with the most that this GPU or another of its model has had up. */
-    private void nvlinks(List<GpuFacts> all) {
-        GpuReading.NvLinks links = reading.nvlinks();
-        if (links == null) {
-            return;
-        }
-        int expected = facts.maxActiveLinks();
-        for (GpuFacts other : all) {
-            if (links.active() > 0 && other.gpu().model().equals(facts.gpu().model())) {
-                expected = Math.max(expected, other.maxActiveLinks());
-            }
-        }
-        if (links.active() < expected) {
-            raise(
-                    "nvlink-down",
-                    Finding.WARNING,
-                    "has " + links.active() + " of " + expected
-                            + " NVLinks up. See nvidia-smi nvlink --status, and reset it when it is free.");
+                    "has its clocks cut by the hardware, which gives no cause. Check its power and cooling.");
         }
     }
 
@@ -144,6 +195,6 @@ public final class HardwareRules {
     }
 
     private void raise(String code, String severity, String predicate) {
-        found.add(PendingFinding.immediate(facts.gpu().finding(code, severity, predicate)));
+        found.add(facts.gpu().finding(code, severity, predicate));
     }
 }

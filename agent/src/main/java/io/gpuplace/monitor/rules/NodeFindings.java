@@ -3,6 +3,8 @@ package io.gpuplace.monitor.rules;
 import io.gpuplace.api.Finding;
 import io.gpuplace.base.Text;
 import io.gpuplace.job.JobKey;
+import io.gpuplace.machine.GpuDevice;
+import io.gpuplace.machine.PciAddress;
 import java.nio.file.Path;
 import java.util.Collection;
 import java.util.List;
@@ -27,6 +29,30 @@ public final class NodeFindings {
                 Finding.CRITICAL,
                 "The driver lists, but can't name or read, " + FindingText.list(gpus)
                         + ". See nvidia-smi or rocm-smi, and the kernel's log.");
+    }
+
+    /** @param addresses on the PCI bus */
+    public static Finding gpusNotListed(List<PciAddress> addresses) {
+        return Finding.of(
+                "gpu-missing",
+                Finding.CRITICAL,
+                "The PCI bus has a GPU that the driver does not list, at " + FindingText.list(addresses)
+                        + ". Look for that address in the kernel's log.");
+    }
+
+    public static Finding noNvLinkUp() {
+        return Finding.warning(
+                "nvlink-down",
+                "The node has NVSwitches, but no GPU has an NVLink up. See that nvidia-fabricmanager runs, and read its log.");
+    }
+
+    public static Finding checkFailed(GpuDevice gpu, String check, String evidence) {
+        return gpu.finding(
+                "check-failed-" + check,
+                Finding.CRITICAL,
+                "failed the " + check + " check" + (evidence.isEmpty() ? "" : " (" + evidence + ")")
+                        + ". It gets ranks again once it passes 'gpuplace check " + check
+                        + "' as root, or is uncordoned.");
     }
 
     public static Finding foreignPids() {

@@ -23,6 +23,7 @@ public record RankFacts(
         int rank,
         List<GpuDevice> plannedGpus,
         CpuSet plannedCpus,
+        List<String> plannedNics,
         Map<GpuDevice, Long> contexts,
         CpuSet cpus) {
     public RankFacts {

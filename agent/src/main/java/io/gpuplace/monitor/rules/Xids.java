@@ -1,27 +1,38 @@
 package io.gpuplace.monitor.rules;
 
 import io.gpuplace.api.Finding;
+import io.gpuplace.api.internal.XidCatalog;
+import io.gpuplace.api.internal.XidCatalog.Action;
 import java.util.Collection;
-import java.util.Set;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** What NVIDIA's error codes say about the GPU. */
 public final class Xids {
-    private static final Set<Integer> APPLICATION_ERRORS = Set.of(11, 13, 25, 31, 37, 43, 45, 68, 69, 108, 109, 137);
-
-    /** The others for which NVIDIA's catalogue asks for nothing, or only that the program be started again. */
-    private static final Set<Integer> RECOVERABLE = Set.of(
-            8, 14, 32, 38, 39, 40, 41, 44, 60, 63, 66, 67, 70, 71, 72, 75, 76, 77, 80, 82, 83, 84, 85, 86, 88, 89, 92,
-            93, 94, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 106, 107, 121, 126, 127, 128, 129, 130, 131, 132, 133,
-            134, 135, 139, 141, 147, 148, 157, 160, 161);
-
     private Xids() {}
 
-    /** A code that we don't know counts as a hardware fault. */
+    /** False for a program's mistake, and for a mere notice. */
     public static boolean isHardwareFault(int code) {
-        return !APPLICATION_ERRORS.contains(code);
+        Action action = XidCatalog.action(code);
+        return action != Action.FIX_PROGRAM && action != Action.NONE;
     }
 
-    static String severity(Collection<Integer> codes) {
-        return RECOVERABLE.containsAll(codes) ? Finding.WARNING : Finding.CRITICAL;
+    /** @param recoveryAction the driver's; null if it doesn't say */
+    public static String severity(Collection<Integer> codes, @Nullable String recoveryAction) {
+        boolean recovered = "none".equals(recoveryAction);
+        List<String> severities = codes.stream()
+                .map(code -> switch (XidCatalog.action(code)) {
+                    case FIX_PROGRAM, NONE -> Finding.INFO;
+                    case WATCH -> Finding.WARNING;
+                    case ASK_DRIVER -> recovered ? Finding.INFO : Finding.CRITICAL;
+                    case RESET_UNLESS_RECOVERED -> recovered ? Finding.WARNING : Finding.CRITICAL;
+                    case RESET -> Finding.CRITICAL;
+                })
+                .toList();
+        return Stream.of(Finding.CRITICAL, Finding.WARNING)
+                .filter(severities::contains)
+                .findFirst()
+                .orElse(Finding.INFO);
     }
 }

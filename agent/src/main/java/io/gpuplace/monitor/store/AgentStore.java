@@ -13,6 +13,7 @@ import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Function;
@@ -25,6 +26,7 @@ import java.util.logging.Logger;
 public final class AgentStore implements AutoCloseable {
     private static final Logger LOG = Logger.getLogger(AgentStore.class.getName());
     private static final String OWN = "agent's own";
+    private static final String PERSISTENT = "persistent";
 
     private final StateDirectory directory;
     private final String folder;
@@ -34,6 +36,7 @@ public final class AgentStore implements AutoCloseable {
     private final Map<String, String> unwritten = new LinkedHashMap<>();
     private final AgentLock lock;
     private boolean lockedByAnother;
+    private WriteAction persistentWrite = () -> {};
 
     /** One write, which may fail. */
     public interface WriteAction {
@@ -77,6 +80,10 @@ public final class AgentStore implements AutoCloseable {
         return lockedByAnother;
     }
 
+    public StateDirectory directory() {
+        return directory;
+    }
+
     public Path path() {
         return directory.ownPath(folder);
     }
@@ -87,12 +94,28 @@ public final class AgentStore implements AutoCloseable {
 
     /** Empty if there is no such file, or it is damaged, which is logged. */
     public <T> Optional<T> read(String name, Function<String, T> parser) {
-        Path file = path().resolve(name);
+        return read(path().resolve(name), parser);
+    }
+
+    /** The copy that outlasts a reboot. */
+    public <T> Optional<T> readPersistent(String name, Function<String, T> parser) {
+        return directory.persistent().flatMap(disk -> read(disk.ownPath(folder).resolve(name), parser));
+    }
+
+    /** Does nothing where there is no persistent directory, or it is not this user's. */
+    public void writePersistent(String name, String text) {
+        directory.persistent().filter(HealthFile::isTrustedByAll).ifPresent(disk -> {
+            persistentWrite = () -> StateFiles.write(disk.ownFolder(folder).resolve(name), text, StateFiles.PRIVATE);
+            attempt(PERSISTENT, persistentWrite);
+        });
+    }
+
+    private <T> Optional<T> read(Path file, Function<String, T> parser) {
         try {
             // Someone else may have made a folder under our name.
             boolean ours = !detached
                     && Files.exists(file, LinkOption.NOFOLLOW_LINKS)
-                    && Users.ownerId(path()) == directory.uid();
+                    && Users.ownerId(Objects.requireNonNull(file.getParent())) == directory.uid();
             return ours ? Optional.of(parser.apply(StateFiles.read(file, directory.uid()))) : Optional.empty();
         } catch (IOException failure) {
             LOG.warning(file + " is skipped: " + Refusal.reason(failure));
@@ -146,6 +169,9 @@ public final class AgentStore implements AutoCloseable {
     public Optional<String> retry() {
         attempt("lock", this::lock);
         flush();
+        if (failures.containsKey(PERSISTENT)) {
+            attempt(PERSISTENT, persistentWrite);
+        }
         return failures.values().stream().findFirst();
     }
 

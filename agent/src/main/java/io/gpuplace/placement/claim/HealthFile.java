@@ -1,5 +1,6 @@
 package io.gpuplace.placement.claim;
 
+import io.gpuplace.api.Finding;
 import io.gpuplace.base.Line;
 import io.gpuplace.base.Text;
 import io.gpuplace.machine.GpuUuid;
@@ -14,35 +15,78 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The file in which the resident agent lists cordoned, unhealthy and degraded GPUs for the planner. A reader trusts root's file,
- * its own user's, and that of the state directory's owner, who is the agent's user on a packaged install; but not
- * one that was written in a container. After a reboot
- * the cordons still apply, and the other entries don't.
+ * The file in which the resident agent tells launches of cordoned, unhealthy and degraded GPUs, and of faulty NICs. A reader
+ * trusts root's file, its own user's, and that of the state directory's owner, who is the agent's user on a packaged
+ * install; but not one that was written in a container. After a reboot the cordons and failed checks still apply, and the
+ * other entries don't. Those two are also copied to the persistent directory.
  */
 public final class HealthFile {
-    private static final String FILE = "health";
+    static final String FILE = "health";
 
     private static final int VERSION = 1;
     private static final int BUDGET_BYTES = 4 << 20;
 
     private HealthFile() {}
 
-    /** @param restrictions of the kinds CORDONED, UNHEALTHY and DEGRADED */
+    /** @param restrictions of the kinds CORDONED, FAILED, UNHEALTHY and DEGRADED */
     public static void write(LocalNode node, String bootId, List<GpuRestriction> restrictions) throws IOException {
-        Path file = node.stateDirectory().ownFolder().resolve(FILE + node.stateSuffix());
-        List<Line> lines = new ArrayList<>(List.of(
-                new Line("health").with("version", VERSION).with("boot", bootId).with("pidns", ownNamespace())));
-        for (GpuRestriction restriction : restrictions) {
-            lines.add(new Line(restriction.kind().name().toLowerCase(Locale.ROOT))
-                    .with("gpu", restriction.gpu())
-                    .with("reason", restriction.reason()));
+        write(node, bootId, restrictions, List.of(), Map.of());
+    }
+
+    /**
+     * @param findings the hardware's, for {@code health --local}
+     * @param faultyNics what is wrong with each, as in "is down"
+     */
+    public static void write(
+            LocalNode node,
+            String bootId,
+            List<GpuRestriction> restrictions,
+            List<Finding> findings,
+            Map<String, String> faultyNics)
+            throws IOException {
+        List<Line> lines = new ArrayList<>(List.of(header(bootId)));
+        restrictions.forEach(restriction -> lines.add(toLine(restriction)));
+        List<Line> lasting = lines.stream()
+                .filter(line -> line.kind().equals(FILE) || outlastsReboot(line))
+                .toList();
+        findings.forEach(finding -> lines.add(ClaimFormat.toLine(finding)));
+        faultyNics.forEach(
+                (nic, reason) -> lines.add(new Line("nic").with("name", nic).with("reason", reason)));
+        writeIfChanged(node.stateDirectory(), FILE + node.stateSuffix(), lines);
+        StateDirectory persistent = node.stateDirectory().persistent().orElse(null);
+        if (persistent != null && isTrustedByAll(persistent)) {
+            writeIfChanged(persistent, FILE + node.stateSuffix(), lasting);
         }
+    }
+
+    /** Whether every user's launches believe what this process writes there. */
+    public static boolean isTrustedByAll(StateDirectory directory) {
+        return directory.uid() == 0 || directory.uid() == directory.ownerId();
+    }
+
+    static Line header(String bootId) {
+        return new Line(FILE).with("version", VERSION).with("boot", bootId).with("pidns", ownNamespace());
+    }
+
+    static Line toLine(GpuRestriction restriction) {
+        return new Line(restriction.kind().name().toLowerCase(Locale.ROOT))
+                .with("gpu", restriction.gpu())
+                .with("reason", restriction.reason());
+    }
+
+    private static void writeIfChanged(StateDirectory directory, String name, List<Line> lines) throws IOException {
+        Path file = directory.ownFolder().resolve(name);
         String text = Line.write(lines);
-        if (!hasContent(file, node.stateDirectory().uid(), text)) {
+        if (!hasContent(file, directory.uid(), text)) {
             StateFiles.write(file, text, StateFiles.READABLE_BY_ALL);
         }
     }
@@ -58,13 +102,63 @@ public final class HealthFile {
     /** A damaged file is left out. The agent rewrites it at its next sample. */
     public static List<GpuRestriction> read(StateDirectory directory, String bootId) {
         List<GpuRestriction> restrictions = new ArrayList<>();
+        Set<String> seen = new HashSet<>();
+        for (Line line : lines(directory, bootId)) {
+            GpuRestriction.Kind kind = switch (line.kind()) {
+                case "cordoned" -> GpuRestriction.Kind.CORDONED;
+                case "failed" -> GpuRestriction.Kind.FAILED;
+                case "unhealthy" -> GpuRestriction.Kind.UNHEALTHY;
+                case "degraded" -> GpuRestriction.Kind.DEGRADED;
+                default -> null;
+            };
+            // The persistent directory repeats some.
+            if (kind != null && seen.add(line.toString())) {
+                restrictions.add(
+                        new GpuRestriction(new GpuUuid(line.text("gpu")), kind, Text.printable(line.text("reason"))));
+            }
+        }
+        return restrictions;
+    }
+
+    /** The hardware's findings at the agent's last sample. */
+    public static List<Finding> findings(LocalNode node) {
+        return lines(node.stateDirectory(), node.proc().bootId(), FILE + node.stateSuffix()).stream()
+                .filter(line -> line.kind().equals("finding"))
+                .map(ClaimFormat::toFinding)
+                .toList();
+    }
+
+    /** What is wrong with each NIC that has a fault. */
+    public static Map<String, String> faultyNics(LocalNode node) {
+        Map<String, String> faults = new HashMap<>();
+        for (Line line : lines(node.stateDirectory(), node.proc().bootId(), FILE + node.stateSuffix())) {
+            if (line.kind().equals("nic")) {
+                faults.put(line.text("name"), Text.printable(line.text("reason")));
+            }
+        }
+        return faults;
+    }
+
+    /** What still holds, from all trusted files in both directories. */
+    static List<Line> lines(StateDirectory directory, String bootId) {
+        List<Line> lines = lines(directory, bootId, null);
+        StateDirectory persistent = directory.persistent().orElse(null);
+        if (persistent != null) {
+            lines.addAll(lines(persistent, bootId, null));
+        }
+        return lines;
+    }
+
+    /** @param only the one file to read; null for all */
+    private static List<Line> lines(StateDirectory directory, String bootId, @Nullable String only) {
+        List<Line> lines = new ArrayList<>();
         new UserFileReader(directory.trustedFolders(), BUDGET_BYTES, _ -> {})
                 .read(
                         "",
-                        name -> name.equals(FILE) || name.startsWith(FILE + "-"),
+                        name -> only != null ? name.equals(only) : name.equals(FILE) || name.startsWith(FILE + "-"),
                         (_, text) -> parse(Line.parseAll(text), bootId))
-                .forEach(restrictions::addAll);
-        return restrictions;
+                .forEach(lines::addAll);
+        return lines;
     }
 
     /** Whether we are in a container, and an agent outside it has written the file that ours would write. */
@@ -102,29 +196,32 @@ public final class HealthFile {
         return paths(node).stream().anyMatch(file -> !file.equals(own) && Files.exists(file));
     }
 
-    private static List<GpuRestriction> parse(List<Line> lines, String bootId) {
-        List<GpuRestriction> restrictions = new ArrayList<>();
+    /** @throws IllegalArgumentException if a line lacks what its readers need */
+    private static List<Line> parse(List<Line> lines, String bootId) {
+        List<Line> valid = new ArrayList<>();
         if (lines.isEmpty() || lines.getFirst().integer("version") != VERSION) {
-            return restrictions;
+            return valid;
         }
         String namespace = lines.getFirst().find("pidns").orElse(null);
         if (namespace != null && !ClaimLiveness.isOfTheNode(namespace)) {
-            return restrictions;
+            return valid;
         }
         for (Line line : lines) {
-            GpuRestriction.Kind kind = switch (line.kind()) {
-                case "cordoned" -> GpuRestriction.Kind.CORDONED;
-                case "unhealthy" -> GpuRestriction.Kind.UNHEALTHY;
-                case "degraded" -> GpuRestriction.Kind.DEGRADED;
-                default -> null;
+            var _ = switch (line.kind()) {
+                case "cordoned", "failed", "unhealthy", "degraded" ->
+                    List.of(new GpuUuid(line.text("gpu")), line.text("reason"));
+                case "nic" -> List.of(line.text("name"), line.text("reason"));
+                case "finding" -> List.of(ClaimFormat.toFinding(line));
+                default -> List.of();
             };
-            if (kind != null
-                    && (kind == GpuRestriction.Kind.CORDONED
-                            || lines.getFirst().text("boot").equals(bootId))) {
-                restrictions.add(
-                        new GpuRestriction(new GpuUuid(line.text("gpu")), kind, Text.printable(line.text("reason"))));
+            if (outlastsReboot(line) || lines.getFirst().text("boot").equals(bootId)) {
+                valid.add(line);
             }
         }
-        return restrictions;
+        return valid;
+    }
+
+    private static boolean outlastsReboot(Line line) {
+        return line.kind().equals("cordoned") || line.kind().equals("failed");
     }
 }

@@ -99,7 +99,11 @@ final class Occupancy {
     /** Claims, the resident agent's health file, and processes that nobody placed. */
     List<GpuRestriction> restrictions(LocalNode node, Collection<GpuDevice> granted) {
         List<GpuRestriction> all = new ArrayList<>(restrictions);
-        all.addAll(HealthFile.read(node.stateDirectory(), header.bootId()));
+        for (GpuRestriction restriction : HealthFile.read(node.stateDirectory(), header.bootId())) {
+            if (!request.ignored().contains(restriction.kind())) {
+                all.add(restriction);
+            }
+        }
         for (GpuDevice gpu : request.allowBusy() ? List.<GpuDevice>of() : granted) {
             if (takenGpus.contains(gpu) || ownGpus.contains(gpu)) {
                 continue;

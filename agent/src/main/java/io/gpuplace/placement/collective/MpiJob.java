@@ -4,10 +4,12 @@ import io.gpuplace.base.Refusal;
 import io.gpuplace.base.settings.Settings;
 import io.gpuplace.job.Launcher;
 import io.gpuplace.job.RankIdentity;
+import io.gpuplace.plan.GpuRestriction;
 import io.gpuplace.system.mpi.Communicator;
 import io.gpuplace.system.mpi.Mpi;
 import io.gpuplace.system.mpi.SingleRankMpi;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /** This process as a rank of an MPI job. */
@@ -37,7 +39,12 @@ public record MpiJob(Settings settings, Mpi mpi, Communicator world) implements 
 
     /** Collective. */
     public PlacedRank assign() {
-        return PlacedRank.assign(world, settings, this::identity);
+        return assign(Set.of());
+    }
+
+    /** Collective. Restrictions of these kinds keep no rank off a GPU. */
+    public PlacedRank assign(Set<GpuRestriction.Kind> ignored) {
+        return PlacedRank.assign(world, settings, this::identity, ignored);
     }
 
     private RankIdentity identity() {

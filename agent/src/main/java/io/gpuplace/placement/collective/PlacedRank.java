@@ -18,6 +18,7 @@ import io.gpuplace.placement.claim.Claim;
 import io.gpuplace.placement.claim.ClaimAllocator;
 import io.gpuplace.placement.claim.ClaimFormat;
 import io.gpuplace.placement.claim.ClaimStore;
+import io.gpuplace.plan.GpuRestriction;
 import io.gpuplace.plan.Slot;
 import io.gpuplace.system.gpu.GpuContext;
 import io.gpuplace.system.linux.Libc;
@@ -31,6 +32,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.Set;
 import java.util.function.Supplier;
 
 /** One rank of an MPI job, on its own GPU and cores until it is closed. */
@@ -58,8 +60,9 @@ public final class PlacedRank implements AutoCloseable {
      *
      * @throws Refusal on every rank alike, if any fails
      */
-    static PlacedRank assign(Communicator world, Settings settings, Supplier<RankIdentity> identity) {
-        Setup setup = Agreement.on(world, () -> Setup.of(settings, identity.get()));
+    static PlacedRank assign(
+            Communicator world, Settings settings, Supplier<RankIdentity> identity, Set<GpuRestriction.Kind> ignored) {
+        Setup setup = Agreement.on(world, () -> Setup.of(settings, identity.get(), ignored));
         PlacedRank rank = new PlacedRank(world, setup);
         try {
             rank.bindToSlot();
@@ -73,13 +76,16 @@ public final class PlacedRank implements AutoCloseable {
 
     /** What a rank works out by itself, before it talks to the others. */
     private record Setup(LocalNode node, RankContext context, PlacementRequest request) {
-        static Setup of(Settings settings, RankIdentity rank) {
+        static Setup of(Settings settings, RankIdentity rank, Set<GpuRestriction.Kind> ignored) {
             // A malformed address is refused now, before anything is claimed.
             var _ = PlacementPublisher.address(settings);
             LocalNode node = Nodes.open(settings);
             try {
                 RankContext context = RankContext.of(node, settings, node.proc().self(), rank);
-                return new Setup(node, context, PlacementRequest.of(node, settings, context));
+                return new Setup(
+                        node,
+                        context,
+                        PlacementRequest.of(node, settings, context).ignoring(ignored));
             } catch (Refusal refusal) {
                 node.close();
                 throw refusal;

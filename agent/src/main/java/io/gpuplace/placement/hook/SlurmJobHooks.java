@@ -72,8 +72,9 @@ public final class SlurmJobHooks {
         for (GpuRestriction restriction :
                 HealthFile.read(node.stateDirectory(), node.proc().bootId())) {
             gpus.stream()
-                    .filter(gpu ->
-                            gpu.uuid().equals(restriction.gpu()) && restriction.kind() == GpuRestriction.Kind.UNHEALTHY)
+                    .filter(gpu -> gpu.uuid().equals(restriction.gpu())
+                            && (restriction.kind() == GpuRestriction.Kind.UNHEALTHY
+                                    || restriction.kind() == GpuRestriction.Kind.FAILED))
                     .forEach(gpu -> faults.add(gpu.label() + " " + restriction.reason() + "."));
         }
 
@@ -124,10 +125,14 @@ public final class SlurmJobHooks {
                 .orElse(visible);
     }
 
+    /** The job's GPUs on this node, by its variables. */
+    public List<GpuDevice> gpus(LocalNode node) {
+        return gpus(node, RankContext.of(node, settings, node.proc().self(), RankIdentity.ALONE), List.of());
+    }
+
     /** The ended job's GPUs, without those that a process computes on or another job holds, as one with a shard of it does. */
     public List<GpuDevice> unusedGpus(LocalNode node) {
-        List<GpuDevice> gpus = new ArrayList<>(
-                gpus(node, RankContext.of(node, settings, node.proc().self(), RankIdentity.ALONE), List.of()));
+        List<GpuDevice> gpus = new ArrayList<>(gpus(node));
         gpus.removeIf(gpu -> !node.driver().processes(gpu).isEmpty());
         ClaimStore claims = new ClaimStore(node.stateDirectory());
         for (Holding held : claims.liveness().holdings(claims.current(_ -> {}))) {

@@ -1,6 +1,7 @@
 package io.gpuplace.placement.hook;
 
 import io.gpuplace.base.Refusal;
+import io.gpuplace.base.Text;
 import io.gpuplace.base.settings.Setting;
 import io.gpuplace.base.settings.Settings;
 import io.gpuplace.job.InheritedGrant;
@@ -10,7 +11,9 @@ import io.gpuplace.job.SlurmScheduler;
 import io.gpuplace.job.Srun;
 import io.gpuplace.machine.CpuSet;
 import io.gpuplace.machine.GpuDevice;
+import io.gpuplace.placement.claim.HealthFile;
 import io.gpuplace.placement.run.LaunchPlanner;
+import io.gpuplace.plan.GpuRestriction;
 import io.gpuplace.system.node.LocalNode;
 import java.util.ArrayList;
 import java.util.List;
@@ -40,6 +43,23 @@ public final class TaskHook {
         this.settings = settings;
         planner = new LaunchPlanner(node, settings, warnings);
         task = planner.context();
+    }
+
+    /** A scheduler knows nothing of cordons and faults, so the job's owner must hear of them. */
+    public List<String> tellOwner() {
+        List<String> reasons = new ArrayList<>();
+        for (GpuRestriction restriction :
+                HealthFile.read(node.stateDirectory(), node.proc().bootId())) {
+            for (GpuDevice gpu : task.grant().gpus()) {
+                if (restriction.kind().isOutOfService() && gpu.uuid().equals(restriction.gpu())) {
+                    reasons.add(gpu.label() + " " + restriction.reason());
+                }
+            }
+        }
+        return reasons.isEmpty()
+                ? List.of()
+                : List.of("say on " + node.name() + " may use a GPU that is out of service: "
+                        + Text.firstFew(reasons, "; ") + ".");
     }
 
     /**

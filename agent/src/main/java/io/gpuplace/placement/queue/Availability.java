@@ -18,16 +18,16 @@ public record Availability(List<GpuRestriction> restrictions, Set<GpuUuid> ownGp
     /** @param sinceMicros when the job arrived */
     public static Availability of(
             List<GpuRestriction> restrictions, Set<GpuUuid> ownGpus, List<Waiter> waiters, long sinceMicros) {
-        Set<GpuUuid> outOfService = gpusThatAre(GpuRestriction.Kind.CORDONED, restrictions);
-        outOfService.addAll(gpusThatAre(GpuRestriction.Kind.UNHEALTHY, restrictions));
+        Set<GpuUuid> outOfService = new HashSet<>();
+        for (GpuRestriction restriction : restrictions) {
+            if (restriction.kind().isOutOfService()) {
+                outOfService.add(restriction.gpu());
+            }
+        }
         return new Availability(restrictions, ownGpus, new FairQueue(waiters, outOfService, sinceMicros));
     }
 
     public Set<GpuUuid> gpusThatAre(GpuRestriction.Kind kind) {
-        return gpusThatAre(kind, restrictions);
-    }
-
-    private static Set<GpuUuid> gpusThatAre(GpuRestriction.Kind kind, List<GpuRestriction> restrictions) {
         Set<GpuUuid> gpus = new HashSet<>();
         for (GpuRestriction restriction : restrictions) {
             if (restriction.kind() == kind) {

@@ -9,6 +9,7 @@ import io.gpuplace.job.RankContext;
 import io.gpuplace.machine.GpuDevice;
 import io.gpuplace.machine.Machine;
 import io.gpuplace.placement.claim.Claim;
+import io.gpuplace.placement.claim.HealthFile;
 import io.gpuplace.plan.ComputeFabric;
 import io.gpuplace.plan.NicFilter;
 import io.gpuplace.plan.Slot;
@@ -71,7 +72,11 @@ final class RankEnvironment {
             }
         }
         if (pinNic) {
-            NicVariables.suggest(ComputeFabric.of(machine, nicFilter).cards(), slot.nics(), directives);
+            NicVariables.suggest(
+                    ComputeFabric.of(machine, nicFilter.avoiding(HealthFile.faultyNics(node)))
+                            .cards(),
+                    slot.nics(),
+                    directives);
         }
         if (openMp && !slot.cpus().isEmpty()) {
             directives.suggest(

@@ -76,14 +76,16 @@ public final class NicSysfs {
             if (number > 1 && !port.toFile().exists()) {
                 break;
             }
-            // "4: ACTIVE" is the only state in which NCCL uses a port. A card that has failed gives an error instead.
-            if (Proc.read(port.resolve("state")).orElse("").startsWith("4:")) {
-                ports.add(new Nic.Port(number, fabric(port, described), true, megabits(port)));
-            } else {
-                ports.add(new Nic.Port(number, described, false, null));
-            }
+            ports.add(port(port, number, described));
         }
         return ports;
+    }
+
+    static Nic.Port port(Path folder, int number, Nic.Fabric described) {
+        // "4: ACTIVE" is the only state in which NCCL uses a port. A card that has failed gives an error instead.
+        return Proc.read(folder.resolve("state")).orElse("").startsWith("4:")
+                ? new Nic.Port(number, fabric(folder, described), true, megabits(folder))
+                : new Nic.Port(number, described, false, null);
     }
 
     /** EFA's link layer is "Unknown". */

@@ -86,6 +86,11 @@ final class LiveNode implements LocalNode {
     }
 
     @Override
+    public Optional<Path> kernelRoot() {
+        return Optional.of(Path.of("/"));
+    }
+
+    @Override
     public GpuDriver driver() {
         if (driver == null) {
             try {

@@ -9,6 +9,7 @@ import io.gpuplace.system.gpu.GpuContext;
 import io.gpuplace.system.gpu.GpuDriver;
 import io.gpuplace.system.linux.Proc;
 import io.gpuplace.system.state.StateDirectory;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 
@@ -23,6 +24,11 @@ public interface LocalNode extends AutoCloseable {
     Optional<String> machineId();
 
     Proc proc();
+
+    /** The folder that holds the kernel's {@code sys}, {@code proc} and {@code dev}; empty if those don't describe this node. */
+    default Optional<Path> kernelRoot() {
+        return Optional.empty();
+    }
 
     /** The node's own connection to the driver, which is closed with the node. */
     GpuDriver driver();

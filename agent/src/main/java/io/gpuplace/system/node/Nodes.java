@@ -45,7 +45,8 @@ public final class Nodes {
     public static StateDirectory stateDirectory(Settings settings) {
         Path root = settings.path(Setting.STATE_DIR).orElseGet(StateDirectory::defaultRoot);
         long uid = Proc.LIVE.uid(Proc.LIVE.self().pid()).orElseThrow();
-        return new StateDirectory(root, uid);
+        return new StateDirectory(
+                root, uid, settings.path(Setting.PERSISTENT_DIR).orElse(null));
     }
 
     public static Refusal noDriver(String node, String reason) {

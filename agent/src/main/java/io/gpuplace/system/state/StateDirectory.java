@@ -18,6 +18,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.ThreadLocalRandom;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Each user writes one folder, and reads everyone's through a {@link UserFileReader}. Others may have put anything here,
@@ -25,16 +26,24 @@ import java.util.concurrent.ThreadLocalRandom;
  */
 public final class StateDirectory {
     private static final Path PACKAGED = Path.of("/run/gpuplace");
+    private static final Path PACKAGED_PERSISTENT = Path.of("/var/lib/gpuplace-agent");
     private static final int MAX_ENTRIES = 100_000;
     private static final int MAX_FOLDERS = 4096;
 
     private final Path root;
     private final long uid;
+    private final @Nullable Path persistentRoot;
     private final Path usual;
     /** The folder to make if the usual name is taken. Nobody can guess its name, and so nobody can take it first. */
     private final Path spare;
 
     public StateDirectory(Path root, long uid) {
+        this(root, uid, null);
+    }
+
+    /** @param persistentRoot null for the usual one */
+    public StateDirectory(Path root, long uid, @Nullable Path persistentRoot) {
+        this.persistentRoot = persistentRoot;
         this.root = root.toAbsolutePath();
         this.uid = uid;
         usual = this.root.resolve(UserFolder.usualName(uid));
@@ -48,6 +57,18 @@ public final class StateDirectory {
 
     public Path root() {
         return root;
+    }
+
+    /**
+     * A second directory like this one, on disk, for what must outlast a reboot. A state directory that the site has named
+     * has none, unless the site names that too.
+     */
+    public Optional<StateDirectory> persistent() {
+        Path folder = persistentRoot;
+        if (folder == null && (root.equals(PACKAGED) || root.equals(Path.of("/tmp")))) {
+            folder = Files.isDirectory(PACKAGED_PERSISTENT) ? PACKAGED_PERSISTENT : null;
+        }
+        return folder == null || folder.equals(root) ? Optional.empty() : Optional.of(new StateDirectory(folder, uid));
     }
 
     /** This process's user. */
@@ -191,7 +212,7 @@ public final class StateDirectory {
     }
 
     /** The state directory's owner; -1 if there is none. */
-    private long ownerId() {
+    public long ownerId() {
         try {
             return Users.ownerId(root.resolve("."));
         } catch (IOException _) {

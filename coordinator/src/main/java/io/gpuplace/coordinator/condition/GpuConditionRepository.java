@@ -11,6 +11,7 @@ import io.gpuplace.coordinator.finding.FindingRepository;
 import io.gpuplace.coordinator.store.ChangeListener;
 import io.gpuplace.coordinator.store.Transaction;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -27,6 +28,8 @@ import org.springframework.stereotype.Repository;
 /** Cordons GPUs and records their checks. All conditions are kept in memory too, and read from there. */
 @Repository
 public class GpuConditionRepository implements ChangeListener {
+    private static final int MAX_EARLIER_CORDONS = 7;
+
     private final JdbcClient jdbc;
     private final FindingRecorder recorder;
     private final FindingRepository findings;
@@ -49,16 +52,27 @@ public class GpuConditionRepository implements ChangeListener {
         return Collections.unmodifiableMap(conditions);
     }
 
-    /** A GPU that is cordoned already keeps its time, and its reason unless a new one is given. */
+    /** A GPU that is cordoned already keeps its time, and what was said before. */
     public Cordon cordon(Transaction transaction, String gpu, @Nullable String reason, @Nullable String by) {
         GpuCondition old = current(transaction, gpu);
         Cordon held = old.cordon();
-        if (held != null && (reason == null || reason.equals(held.reason()))) {
-            return held;
+        List<Cordon> earlier = new ArrayList<>();
+        if (held != null) {
+            earlier.addAll(held.earlier());
+            earlier.add(new Cordon(gpu, held.reason(), held.by(), held.at()));
+            if (earlier.stream()
+                    .anyMatch(said ->
+                            Objects.equals(said.by(), by) && (reason == null || reason.equals(said.reason())))) {
+                return held;
+            }
         }
-        var cordon = new Cordon(gpu, reason, by, held == null ? transaction.now() : held.at());
+        if (earlier.size() > MAX_EARLIER_CORDONS) {
+            // The first one stays, since it says how this began.
+            earlier.remove(1);
+        }
+        var cordon = new Cordon(gpu, reason, by, held == null ? transaction.now() : held.at(), earlier);
         var next = new GpuCondition(
-                transaction.nextRevision(), cordon, old.uncordonedAt(), old.failures(), old.failedBy());
+                transaction.nextRevision(), cordon, old.uncordonedAt(), old.failures(), old.failedBy(), old.removed());
         save(transaction, gpu, next, "cordoned");
         return cordon;
     }
@@ -69,8 +83,23 @@ public class GpuConditionRepository implements ChangeListener {
         save(
                 transaction,
                 gpu,
-                new GpuCondition(transaction.nextRevision(), null, at, Map.of(), Map.of()),
+                new GpuCondition(transaction.nextRevision(), null, at, Map.of(), Map.of(), false),
                 "uncordoned");
+    }
+
+    /** A card's faults leave with it, and stay in the history. They come back with it too, to whichever node. */
+    public void setRemoved(Transaction transaction, String gpu, boolean removed) {
+        GpuCondition old = current(transaction, gpu);
+        if (old.removed() != removed && (old.cordon() != null || !old.failures().isEmpty())) {
+            var next = new GpuCondition(
+                    transaction.nextRevision(),
+                    old.cordon(),
+                    old.uncordonedAt(),
+                    old.failures(),
+                    old.failedBy(),
+                    removed);
+            save(transaction, gpu, next, removed ? "removed" : "returned");
+        }
     }
 
     /**
@@ -108,7 +137,8 @@ public class GpuConditionRepository implements ChangeListener {
                 Finding failure = CoordinatorFindings.checkFailed(check.name(), jobId, verdict);
                 failures.put(check.name(), failure.during(transaction.now(), null));
             }
-            var next = new GpuCondition(transaction.nextRevision(), old.cordon(), old.uncordonedAt(), failures, users);
+            var next = new GpuCondition(
+                    transaction.nextRevision(), old.cordon(), old.uncordonedAt(), failures, users, false);
             save(transaction, verdict.uuid(), next, verdict.passed() ? "check-passed" : "check-failed");
         }
     }

@@ -5,6 +5,8 @@ import io.gpuplace.api.Cordon;
 import io.gpuplace.api.Finding;
 import java.time.Instant;
 import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Every finding that the coordinator raises itself. All others come from agents and jobs. */
 public final class CoordinatorFindings {
@@ -29,9 +31,12 @@ public final class CoordinatorFindings {
     }
 
     public static Finding gpuCordoned(Cordon cordon) {
-        String by = cordon.by() == null ? "" : " by " + cordon.by();
-        String reason = cordon.reason() == null ? "" : ": " + cordon.reason();
-        return Finding.info("gpu-cordoned", "Cordoned" + by + reason + ". 'gpuplace uncordon' lets ranks on it again.")
+        String said = Stream.concat(cordon.earlier().stream(), Stream.of(cordon))
+                .map(one ->
+                        (one.by() == null ? "" : " by " + one.by()) + (one.reason() == null ? "" : ": " + one.reason()))
+                .filter(text -> !text.isEmpty())
+                .collect(Collectors.joining("; again"));
+        return Finding.info("gpu-cordoned", "Cordoned" + said + ". 'gpuplace uncordon' lets ranks on it again.")
                 .onGpu(cordon.uuid())
                 .during(cordon.at(), null);
     }

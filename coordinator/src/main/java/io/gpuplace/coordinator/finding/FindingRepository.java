@@ -112,11 +112,11 @@ public class FindingRepository {
                 .single();
     }
 
-    public void saveXids(Transaction transaction, List<XidEvent> xids) {
+    public void saveXids(Transaction transaction, String node, List<XidEvent> xids) {
         transaction.batch(
-                "insert into xids (gpu, at, code, hardware) values (?, ?, ?, ?) on conflict do nothing",
+                "insert into xids (gpu, at, code, hardware, node) values (?, ?, ?, ?, ?) on conflict do nothing",
                 xids,
-                xid -> Transaction.row(xid.gpu(), xid.at(), xid.code(), xid.hardware()));
+                xid -> Transaction.row(xid.gpu(), xid.at(), xid.code(), xid.hardware(), node));
     }
 
     /** Newest first. */

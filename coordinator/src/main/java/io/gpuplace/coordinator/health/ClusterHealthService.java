@@ -76,12 +76,23 @@ public final class ClusterHealthService {
                 .sorted(Findings.WORST_FIRST)
                 .toList();
         Health.Nodes nodes = totals.nodes();
-        int worst = findings.isEmpty() ? 0 : Findings.weight(findings.getFirst());
+        // A check can fail a GPU that no agent reports.
+        boolean failedElsewhere = conditions.all().entrySet().stream()
+                .anyMatch(gpu -> !gpu.getValue().removed()
+                        && !gpu.getValue().failures().isEmpty()
+                        && registry.nodeOf(gpu.getKey()) == null);
+        boolean silentAndSick = registry.all()
+                .filter(NodeState::isSilent)
+                .flatMap(node -> registry.healthOf(node).faults().stream())
+                .anyMatch(fault -> fault.severity().equals(Finding.CRITICAL));
         String status;
-        if (worst == 2 || nodes.unhealthy() > 0 || (nodes.total() > 0 && nodes.silent() == nodes.total())) {
+        if (failedElsewhere
+                || silentAndSick
+                || nodes.unhealthy() > 0
+                || (nodes.total() > 0 && nodes.silent() == nodes.total())) {
             status = Status.UNHEALTHY;
         } else {
-            status = worst == 1 || nodes.healthy() < nodes.total() ? Status.DEGRADED : Status.HEALTHY;
+            status = nodes.healthy() < nodes.total() ? Status.DEGRADED : Status.HEALTHY;
         }
         return new Health(
                 status,

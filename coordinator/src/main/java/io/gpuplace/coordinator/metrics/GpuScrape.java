@@ -66,6 +66,8 @@ final class GpuScrape {
         writeNodes(out);
         writeGpus(out);
         writeRanks(out);
+        FaultSeries.write(
+                out, nodes.stream().filter(node -> !node.node().isSilent()).toList(), viewer);
         out.flush();
     }
 
@@ -165,7 +167,7 @@ final class GpuScrape {
         }
     }
 
-    private static String labels(NodeState node) {
+    static String labels(NodeState node) {
         return PrometheusWriter.nodeLabels(node.name(), node.inventory().simulated());
     }
 }

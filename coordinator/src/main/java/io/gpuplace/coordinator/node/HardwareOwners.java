@@ -2,8 +2,12 @@ package io.gpuplace.coordinator.node;
 
 import io.gpuplace.api.GpuReading;
 import io.gpuplace.api.NodeReport;
+import io.gpuplace.coordinator.condition.GpuConditionRepository;
 import io.gpuplace.coordinator.security.Ownership;
+import io.gpuplace.coordinator.store.Transaction;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.stereotype.Component;
@@ -15,8 +19,10 @@ import org.springframework.stereotype.Component;
 @Component
 final class HardwareOwners implements Ownership.Owners {
     private final NodeRegistry registry;
+    private final GpuConditionRepository conditions;
 
-    HardwareOwners(NodeRegistry registry) {
+    HardwareOwners(NodeRegistry registry, GpuConditionRepository conditions) {
+        this.conditions = conditions;
         this.registry = registry;
     }
 
@@ -50,6 +56,23 @@ final class HardwareOwners implements Ownership.Owners {
                         .filter(rank -> rank.gpus().contains(gpu))
                         .flatMap(rank -> Stream.ofNullable(rank.user()))
                         .toList();
+    }
+
+    /** Notes the cards that have left a node, and those that have come to it. */
+    void recordMoves(Transaction transaction, String node, @Nullable NodeState old, List<GpuReading> listed) {
+        Set<String> uuids = listed.stream().map(GpuReading::uuid).collect(Collectors.toSet());
+        for (NodeInventory.GpuEntry gpu : old == null
+                ? List.<NodeInventory.GpuEntry>of()
+                : old.inventory().gpus()) {
+            if (!uuids.contains(gpu.uuid())
+                    && registry.holders(gpu.uuid())
+                            .allMatch(holder -> holder.name().equals(node))) {
+                conditions.setRemoved(transaction, gpu.uuid(), true);
+            }
+        }
+        // Not only the new ones: another node may have dropped a card in the same commit in which this one first listed
+        // it.
+        uuids.forEach(gpu -> conditions.setRemoved(transaction, gpu, false));
     }
 
     /** The GPUs in a report that another node listed first. */

@@ -42,6 +42,7 @@ public final class NodeFailureDetector {
     private final DatabaseStatus databaseStatus;
     private final PartRepository parts;
     private final Ticker ticker;
+    private final HardwareOwners owners;
 
     /** When this replica first saw each heartbeat that is still its parts' last. */
     private Map<PartRepository.Heartbeat, Long> heardAtTicks = Map.of();
@@ -54,7 +55,8 @@ public final class NodeFailureDetector {
             WriteQueue writes,
             DatabaseStatus databaseStatus,
             PartRepository parts,
-            Ticker ticker) {
+            Ticker ticker,
+            HardwareOwners owners) {
         this.registry = registry;
         this.nodes = nodes;
         this.jobs = jobs;
@@ -63,6 +65,7 @@ public final class NodeFailureDetector {
         this.databaseStatus = databaseStatus;
         this.parts = parts;
         this.ticker = ticker;
+        this.owners = owners;
     }
 
     @Scheduled(fixedDelay = 500)
@@ -146,6 +149,7 @@ public final class NodeFailureDetector {
     private void remove(Transaction transaction, NodeState node) {
         findings.recordForHardware(transaction, node.name(), node.metadata().findings(), List.of());
         jobs.markLostOn(transaction, node.name());
+        owners.recordMoves(transaction, node.name(), node, List.of());
         nodes.remove(transaction, node.name());
     }
 }

@@ -4,6 +4,7 @@ import io.gpuplace.api.Cordon;
 import io.gpuplace.api.Finding;
 import io.gpuplace.api.NodeSummary;
 import io.gpuplace.api.Status;
+import io.gpuplace.api.internal.HardwareFindings;
 import io.gpuplace.coordinator.condition.GpuConditionRepository;
 import io.gpuplace.coordinator.finding.Findings;
 import java.util.ArrayList;
@@ -15,7 +16,7 @@ import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** How well a node and each of its GPUs are, by its report and by the conditions of those GPUs. */
+/** How well a node and each of its GPUs are, by its report and by the conditions of those GPUs. Its jobs' findings are listed, but don't count. */
 public final class NodeHealth {
     /** The first three are in the order of {@link Findings#weight}. */
     public static final List<String> STATUSES =
@@ -24,18 +25,24 @@ public final class NodeHealth {
     private final NodeState node;
     private final GpuConditionRepository conditions;
     private final List<Finding> findings;
+    /** Those of them that make a GPU or the node unwell. */
+    private final List<Finding> faults = new ArrayList<>();
 
     NodeHealth(NodeState node, GpuConditionRepository conditions) {
         this.node = node;
         this.conditions = conditions;
         List<Finding> open = new ArrayList<>(node.metadata().findings());
+        for (NodeInventory.GpuEntry gpu : node.inventory().gpus()) {
+            conditions.of(gpu.uuid()).findings().forEach(finding -> open.add(finding.onNode(node.name())));
+        }
+        open.stream()
+                .filter(HardwareFindings::makesUnwell)
+                .sorted(Findings.WORST_FIRST)
+                .forEach(faults::add);
         if (!node.isSilent()) {
             node.inventory()
                     .jobFindings()
                     .forEach(finding -> open.add(finding.node() == null ? finding.onNode(node.name()) : finding));
-        }
-        for (NodeInventory.GpuEntry gpu : node.inventory().gpus()) {
-            conditions.of(gpu.uuid()).findings().forEach(finding -> open.add(finding.onNode(node.name())));
         }
         Set<List<?>> seen = new HashSet<>();
         open.removeIf(
@@ -55,6 +62,15 @@ public final class NodeHealth {
 
     /** Those of a GPU; a MIG slice also has those of its parent. */
     public List<Finding> findingsOf(NodeInventory.GpuEntry gpu) {
+        return about(gpu, findings);
+    }
+
+    /** The hardware's own warnings and critical findings, worst first. */
+    public List<Finding> faults() {
+        return Collections.unmodifiableList(faults);
+    }
+
+    private static List<Finding> about(NodeInventory.GpuEntry gpu, List<Finding> findings) {
         return findings.isEmpty()
                 ? findings
                 : findings.stream()
@@ -65,7 +81,7 @@ public final class NodeHealth {
     }
 
     public String status() {
-        int weight = findings.isEmpty() ? 0 : Findings.weight(findings.getFirst());
+        int weight = faults.isEmpty() ? 0 : Findings.weight(faults.getFirst());
         for (NodeInventory.GpuEntry gpu : node.inventory().gpus()) {
             weight = Math.max(weight, weight(gpu.health()));
         }
@@ -73,7 +89,7 @@ public final class NodeHealth {
     }
 
     public String healthOf(NodeInventory.GpuEntry gpu) {
-        List<Finding> own = findingsOf(gpu);
+        List<Finding> own = about(gpu, faults);
         int weight = Math.max(weight(gpu.health()), own.isEmpty() ? 0 : Findings.weight(own.getFirst()));
         return node.isSilent() ? Status.SILENT : STATUSES.get(weight);
     }

@@ -4,6 +4,7 @@ import io.gpuplace.api.Finding;
 import io.gpuplace.api.GpuReading;
 import io.gpuplace.api.GpuRef;
 import io.gpuplace.api.Json;
+import io.gpuplace.api.NicReading;
 import io.gpuplace.api.NodeReport;
 import io.gpuplace.api.Placement;
 import io.gpuplace.api.Rank;
@@ -27,6 +28,7 @@ public record NodeInventory(
         boolean simulated,
         long intervalMillis,
         List<GpuEntry> gpus,
+        List<PortEntry> ports,
         List<RankEntry> ranks,
         List<Finding> jobFindings,
         long bytes) {
@@ -39,6 +41,13 @@ public record NodeInventory(
 
         public String uuid() {
             return ref.uuid();
+        }
+    }
+
+    /** A port of the compute fabric. */
+    public record PortEntry(String nic, int number) {
+        static PortEntry of(NicReading port) {
+            return new PortEntry(port.name(), port.port());
         }
     }
 
@@ -70,11 +79,12 @@ public record NodeInventory(
         List<GpuEntry> gpus = report.gpus().stream().map(GpuEntry::of).toList();
         long bytes = 500
                 + 2L * Json.bytes(List.of(gpus, ranks, findings, report.findings(), refused)).length
-                + 150L * (gpus.size() + ranks.size());
+                + 150L * (gpus.size() + report.nics().size() + ranks.size());
         return new NodeInventory(
                 report.simulated(),
                 Math.round(report.intervalSeconds() * 1000),
                 gpus,
+                report.nics().stream().map(PortEntry::of).toList(),
                 List.copyOf(ranks),
                 List.copyOf(findings),
                 bytes);

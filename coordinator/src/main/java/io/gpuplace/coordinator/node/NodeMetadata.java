@@ -24,13 +24,16 @@ public record NodeMetadata(
         boolean silent,
         List<Finding> findings,
         List<ReportReply.Refused> refused,
-        List<String> listedSecond) {
+        List<String> listedSecond,
+        List<XidCount> xids) {
     public NodeMetadata {
         // A row from 0.1.0 has none.
         listedSecond = Objects.requireNonNullElse(listedSecond, List.of());
+        xids = Objects.requireNonNullElse(xids, List.of());
     }
 
     NodeMetadata asSilent(List<Finding> open) {
-        return new NodeMetadata(bootId, earlierBoots, machineId, digest, topology, true, open, refused, listedSecond);
+        return new NodeMetadata(
+                bootId, earlierBoots, machineId, digest, topology, true, open, refused, listedSecond, xids);
     }
 }

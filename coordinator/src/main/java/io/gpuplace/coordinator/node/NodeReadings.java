@@ -4,6 +4,7 @@ import io.gpuplace.api.GpuReading;
 import io.gpuplace.api.Json;
 import io.gpuplace.api.Limits;
 import io.gpuplace.api.Memory;
+import io.gpuplace.api.NicReading;
 import io.gpuplace.api.NodeReport;
 import io.gpuplace.api.ReportReply;
 import io.gpuplace.coordinator.store.Deflated;
@@ -14,7 +15,7 @@ import java.util.stream.Stream;
 import java.util.zip.Deflater;
 import org.jspecify.annotations.Nullable;
 
-/** A node's last report, deflated, with the numbers that scrapes and look-ups need in two arrays beside it. */
+/** A node's last report, deflated, with the numbers that scrapes and look-ups need in arrays beside it. */
 public final class NodeReadings {
     private static final int UNKNOWN = -1;
     private static final int PER_RANK = 3;
@@ -25,6 +26,7 @@ public final class NodeReadings {
     private final long heardAtTicks;
     private final byte[] packed;
     private final double[] gpus;
+    private final double[] ports;
     private final long[] ranks;
 
     NodeReadings(
@@ -44,6 +46,13 @@ public final class NodeReadings {
                 gpus[next++] = metric.of(gpu);
             }
         }
+        ports = new double[report.nics().size() * NicMetric.ALL.size()];
+        next = 0;
+        for (NicReading port : report.nics()) {
+            for (NicMetric metric : NicMetric.ALL) {
+                ports[next++] = metric.of(port);
+            }
+        }
         ranks = NodeReports.runningJobs(report, refused).stream()
                 .flatMap(NodeReports::runningRanks)
                 .map(rank -> Objects.requireNonNullElse(rank.memory(), NO_MEMORY))
@@ -60,6 +69,12 @@ public final class NodeReadings {
     @SuppressWarnings("EnumOrdinal") // The array never leaves this process.
     public double value(int gpu, GpuMetric metric) {
         return gpus[gpu * GpuMetric.ALL.size() + metric.ordinal()];
+    }
+
+    /** NaN if unknown. */
+    @SuppressWarnings("EnumOrdinal") // The array never leaves this process.
+    public double value(int port, NicMetric metric) {
+        return ports[port * NicMetric.ALL.size() + metric.ordinal()];
     }
 
     public @Nullable Memory gpuMemory(int gpu) {
@@ -98,7 +113,7 @@ public final class NodeReadings {
     }
 
     long bytes() {
-        return packed.length + 8L * (gpus.length + ranks.length);
+        return packed.length + 8L * (gpus.length + ports.length + ranks.length);
     }
 
     static byte[] pack(byte[] json) {

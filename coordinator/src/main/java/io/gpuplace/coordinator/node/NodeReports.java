@@ -1,6 +1,7 @@
 package io.gpuplace.coordinator.node;
 
 import io.gpuplace.api.Limits;
+import io.gpuplace.api.NicReading;
 import io.gpuplace.api.NodeReport;
 import io.gpuplace.api.NodeTopology;
 import io.gpuplace.api.Placement;
@@ -27,6 +28,7 @@ final class NodeReports {
     private static final int GUID_DIGITS = 16;
 
     private static final int MAX_INTERVAL_SECONDS = 86_400;
+    private static final int MAX_PORTS = 256;
 
     private NodeReports() {}
 
@@ -56,6 +58,7 @@ final class NodeReports {
             }
         });
         Validate.each("jobs", jobs(report), 0, job -> Validate.present("id", job.id()));
+        checkNics(report.nics());
         Validate.findings(report.findings());
         if (report.topology() != null) {
             checkTopology(report.topology());
@@ -64,6 +67,19 @@ final class NodeReports {
             Validate.name("gpu", xid.gpu());
             Validate.present("at", xid.at());
             Validate.time("at", xid.at());
+        });
+    }
+
+    private static void checkNics(List<NicReading> nics) {
+        if (nics.size() > MAX_PORTS) {
+            throw ProblemException.invalid("nics", "holds more than " + MAX_PORTS + " ports");
+        }
+        Set<NodeInventory.PortEntry> ports = new HashSet<>();
+        Validate.each("nics", nics, 0, nic -> {
+            Validate.name("name", nic.name());
+            if (!ports.add(NodeInventory.PortEntry.of(nic))) {
+                throw ProblemException.invalid("port", nic.port() + " of " + nic.name() + " is listed twice");
+            }
         });
     }
 
@@ -112,7 +128,8 @@ final class NodeReports {
                                 .map(NodeReports::withoutReadings)
                                 .toList(),
                 report.findings(),
-                report.xids());
+                report.xids(),
+                report.nics().stream().map(NodeInventory.PortEntry::of).toList());
     }
 
     /** An ended job keeps its memory here: that is final, and must be committed. */

@@ -192,7 +192,8 @@ final class ReportIngester {
                         own.refused().stream(), jobChanges.apply(transaction, jobs).stream())
                 .toList();
         findings.saveParents(transaction, report.gpus());
-        findings.saveXids(transaction, report.xids());
+        findings.saveXids(transaction, name, report.xids());
+        owners.recordMoves(transaction, name, old, report.gpus());
         long topology = old == null ? 0 : old.metadata().topology();
         if (report.topology() != null && incoming.topology() != topology) {
             topology = incoming.topology();
@@ -209,7 +210,8 @@ final class ReportIngester {
                 false,
                 open,
                 refused,
-                owners.listedSecond(name, old, report));
+                owners.listedSecond(name, old, report),
+                XidCount.after(old == null ? List.of() : old.metadata().xids(), report));
         NodeInventory inventory = refused.isEmpty() ? whole : NodeInventory.of(report, refused);
         var readings = new NodeReadings(report, refused, incoming.packed(), transaction.now(), ticker.read());
         return reply(nodes.save(transaction, name, metadata, inventory, readings), report);
@@ -236,9 +238,13 @@ final class ReportIngester {
 
     private ReportReply reply(NodeState state, @Nullable NodeReport accepted) {
         List<Cordon> cordons = new ArrayList<>();
+        List<ReportReply.FailedCheck> failed = new ArrayList<>();
         List<ReportReply.Uncordon> uncordons = new ArrayList<>();
         for (NodeInventory.GpuEntry gpu : state.inventory().gpus()) {
             GpuCondition condition = conditions.of(gpu.uuid());
+            if (!condition.failures().isEmpty()) {
+                condition.barringChecks().forEach(check -> failed.add(new ReportReply.FailedCheck(gpu.uuid(), check)));
+            }
             if (condition.cordon() != null) {
                 cordons.add(condition.cordon());
             }
@@ -264,6 +270,7 @@ final class ReportIngester {
                 state.metadata().topology() == 0,
                 inspections.openFor(request -> state.inventory().ranks().stream()
                         .anyMatch(rank -> rank.jobId().equals(request.job())
-                                && rank.launch().equals(request.launch()))));
+                                && rank.launch().equals(request.launch()))),
+                failed);
     }
 }

@@ -27,6 +27,17 @@ public record Viewer(@Nullable String onlyUser) {
             "power-brake",
             "pcie-narrow",
             "nvlink-down",
+            "pcie-slow",
+            "fabric-unregistered",
+            "fabric-failed",
+            "fabric-degraded",
+            "reset-required",
+            "memory-unrepairable",
+            "pages-retired",
+            "retirement-pending",
+            "repair-pending",
+            "sram-threshold",
+            "hardware-slowdown",
             "memory-nearly-full",
             "driver-missing",
             "jobs-unknown",
@@ -77,7 +88,7 @@ public record Viewer(@Nullable String onlyUser) {
 
     /** See {@link #findings}. */
     public Finding finding(Finding finding) {
-        return seesAll() || IMPERSONAL.contains(finding.code())
+        return seesAll() || IMPERSONAL.contains(finding.code()) || isNodesNicFault(finding)
                 ? finding
                 : withMessage(finding, WITHHELD).onRank(null);
     }
@@ -92,6 +103,11 @@ public record Viewer(@Nullable String onlyUser) {
                 finding.code().equals("gpu-busy")
                         ? "The GPU was in use when the job was placed on it. " + WITHHELD
                         : NEIGHBOUR.matcher(finding.message()).replaceAll(" of another job"));
+    }
+
+    /** A job has findings of the same codes, for its ranks. */
+    private static boolean isNodesNicFault(Finding finding) {
+        return finding.code().startsWith("nic-") && finding.message().startsWith("The NIC ") && finding.rank() == null;
     }
 
     private static Finding withMessage(Finding finding, String message) {

@@ -5,6 +5,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -41,6 +42,12 @@ public final class StandIn {
         } catch (IOException failure) {
             throw new UncheckedIOException(failure);
         }
+    }
+
+    /** Has the driver report an error event. */
+    public void xid(int gpu, int code) throws IOException {
+        Files.writeString(
+                folder.resolve("xids"), gpu + " " + code + "\n", StandardOpenOption.CREATE, StandardOpenOption.APPEND);
     }
 
     /** Makes a process appear to compute on a GPU. */

@@ -1,0 +1,78 @@
+package io.gpuplace.system.linux;
+
+import io.gpuplace.machine.Nic;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Reads the state and the error counters of RDMA ports, for the resident agent. Each file is a question to the card's firmware. */
+public record NicPorts(Path sys) {
+    /** @param megabits 0 if it is down, or its rate is unknown */
+    public record State(boolean up, Nic.Fabric fabric, int megabits) {}
+
+    /** @param linkErrors link integrity errors and buffer overruns */
+    public record Counters(long linkDowns, long symbolErrors, long linkErrors) {
+        public static final Counters ZERO = new Counters(0, 0, 0);
+
+        /** A counter that has gone back was reset, and has risen from zero. */
+        public Counters since(Counters earlier) {
+            return new Counters(
+                    rise(earlier.linkDowns, linkDowns),
+                    rise(earlier.symbolErrors, symbolErrors),
+                    rise(earlier.linkErrors, linkErrors));
+        }
+
+        private static long rise(long from, long to) {
+            return to >= from ? to - from : to;
+        }
+
+        public Counters plus(Counters other) {
+            return new Counters(
+                    linkDowns + other.linkDowns, symbolErrors + other.symbolErrors, linkErrors + other.linkErrors);
+        }
+    }
+
+    /** Empty if sysfs has no such port. */
+    public Optional<State> state(String nic, int number, Nic.Fabric described) {
+        Path folder = folder(nic, number);
+        if (!Files.exists(folder)) {
+            return Optional.empty();
+        }
+        Nic.Port port = NicSysfs.port(folder, number, described);
+        return Optional.of(new State(port.up(), port.fabric(), Objects.requireNonNullElse(port.megabits(), 0)));
+    }
+
+    /** Empty for a port that has none, such as EFA's, and if one can't be read just now. */
+    public Optional<Counters> counters(String nic, int number, Nic.Fabric fabric) {
+        if (fabric == Nic.Fabric.ROCE) {
+            // InfiniBand's counters stay at zero here. The network interface counts the link's losses.
+            Path interfaces = sys.resolve("class/infiniband/" + nic + "/device/net");
+            String[] names = interfaces.toFile().list();
+            return names == null || names.length < number
+                    ? Optional.empty()
+                    : count(interfaces.resolve(
+                                    Stream.of(names).sorted().toList().get(number - 1) + "/carrier_down_count"))
+                            .map(downs -> new Counters(downs, 0, 0));
+        }
+        Path folder = folder(nic, number).resolve("counters");
+        List<Long> counts = Stream.of(
+                        "link_downed", "symbol_error", "local_link_integrity_errors", "excessive_buffer_overrun_errors")
+                .flatMap(name -> count(folder.resolve(name)).stream())
+                .toList();
+        return counts.size() < 4
+                ? Optional.empty()
+                : Optional.of(new Counters(counts.get(0), counts.get(1), counts.get(2) + counts.get(3)));
+    }
+
+    private Path folder(String nic, int number) {
+        return sys.resolve("class/infiniband/" + nic + "/ports/" + number);
+    }
+
+    /** A card without the counter gives "N/A (no PMA)". */
+    private static Optional<Long> count(Path file) {
+        return Proc.read(file).filter(text -> text.matches("\\d{1,18}")).map(Long::valueOf);
+    }
+}
