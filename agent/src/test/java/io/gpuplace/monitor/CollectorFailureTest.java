@@ -32,7 +32,7 @@ class CollectorFailureTest {
             assertThat(report.findings()).extracting(Finding::code).containsExactly("jobs-unknown");
 
             node.bind(200, "0-31", 200);
-            assertThat(node.onlyJob()).isEqualTo(running);
+            assertThat(node.onlyJob().toBuilder().usage(null).build()).isEqualTo(running);
         }
     }
 

@@ -11,6 +11,8 @@ import io.gpuplace.systemtest.support.SlurmCluster;
 import io.gpuplace.systemtest.support.StandIn;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -271,6 +273,43 @@ class SlurmRecordTest {
                 assertThat(column(job, "/rank")).containsExactly("1", "3");
             });
         }
+    }
+
+    @Test
+    @Order(3)
+    void usageCountsEachGpuOnceAndTheReportEndsTheJobsOutput() {
+        cluster.onHead("echo GPUPLACE_HOOK_REPORT=1 >>/etc/gpuplace.conf").succeed();
+        submit(
+                "counted",
+                "-N2 --gres=gpu:3 --account=counted -o 'the output'",
+                "srun --overlap --gres=gpu:1 sleep 4 & srun --overlap --gres=gpu:1 sleep 4; wait; echo last");
+        String id = ids.get("counted");
+        awaitOutcome("allocations/" + id, "completed");
+        Run output = cluster.onHead("cat 'the output'");
+        Eventually.holds(
+                () -> "a report in " + output.succeed().out(),
+                () -> output.succeed().out().contains("GPU time"));
+        cluster.onHead("sed -i /HOOK_REPORT/d /etc/gpuplace.conf").succeed();
+
+        assertThat(output.succeed().out())
+                .startsWith("last\n\nJob " + id + ": ")
+                .containsOnlyOnce("6 GPUs on 2 nodes");
+        JsonNode allocation = get("allocations/" + id);
+        Duration elapsed = Duration.between(
+                Instant.parse(allocation.path("startedAt").asString()),
+                Instant.parse(allocation.path("endedAt").asString()));
+        JsonNode usage =
+                cluster.onHead("gpuplace usage --by account --json").succeed().json();
+        assertThat(usage.path("items")
+                        .valueStream()
+                        .filter(item -> item.path("account").asString("").equals("counted")))
+                .singleElement()
+                .satisfies(item -> {
+                    assertThat(item.path("gpuSeconds").asDouble()).isEqualTo(6 * elapsed.toMillis() / 1000.0);
+                    assertThat(item.path("unusedGpuSeconds").asDouble()).isPositive();
+                });
+        assertThat(cluster.onHead("gpuplace report " + id).succeed().out())
+                .contains("finished, completed", "Advice: Its 6 GPUs were never used.");
     }
 
     @Test
