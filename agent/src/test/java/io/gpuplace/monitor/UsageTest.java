@@ -131,6 +131,24 @@ class UsageTest {
     }
 
     @Test
+    void ranksThatEndTogetherDivideTheirLastIntervalAsTheyDidTheOneBefore() throws IOException {
+        launch(2);
+        node.hold(0, 200, GIB);
+        node.hold(0, 201, GIB);
+        node.activities.put(0, new GpuActivity(80.0, null, null, null, null, Map.of(200, 60, 201, 20)));
+        node.sample();
+        node.now = node.now.plusSeconds(9);
+        node.exit(200, new WaitStatus(0));
+        node.now = node.now.minusSeconds(1);
+        node.now = node.exit(201, new WaitStatus(0)).minusSeconds(10);
+        node.activities.put(0, new GpuActivity(40.0, null, null, null, null, Map.of()));
+
+        assertThat(node.onlyJob().usage().ranks())
+                .extracting(rank -> rank.usage().meanUtilizationPercent())
+                .containsExactly(45.0, 15.0);
+    }
+
+    @Test
     void underMpsTheServersWorkIsNotTakenForNone() throws IOException {
         launch(1);
         node.hold(0, 200, GIB);

@@ -41,6 +41,12 @@ final class BenchService implements AutoCloseable {
         return service.address;
     }
 
+    String jdbcUrl() {
+        return storage == Storage.SQLITE
+                ? "jdbc:sqlite:" + Path.of(options.getLast(), "gpuplace.db").toUri()
+                : options.getLast();
+    }
+
     double cpuSeconds() {
         return service.process.info().totalCpuDuration().orElseThrow().toMillis() / 1000.0;
     }

@@ -57,6 +57,12 @@ final class Benchmark {
                         case "lookups" -> benchmark.lookups();
                         case "job" -> benchmark.largeJob();
                         case "history" -> benchmark.history(storage, Integer.parseInt(arguments[3]));
+                        case "usage" -> {
+                            var usage = new UsageBenchmark(service);
+                            benchmark.fill(Integer.parseInt(arguments[3]));
+                            usage.sums(Integer.parseInt(arguments[3]));
+                        }
+                        case "summaries" -> new UsageBenchmark(service).summaries();
                         default -> throw new IllegalArgumentException("there is no part '" + part + "'");
                     }
                 }
@@ -292,18 +298,15 @@ final class Benchmark {
     }
 
     /** Adds finished jobs of one rank with SQL: a million through the API would take longer than all the rest. */
-    private void fill(int last) throws IOException {
+    void fill(int last) throws IOException {
         upload(
                 "/api/v1/jobs/model",
                 Placement.builder(1)
                         .state(Placement.FINISHED)
                         .ranks(List.of(BenchFleet.rank(0, 0).build()))
                         .build());
-        boolean sqlite = service.options.getFirst().equals("--data");
-        String url = sqlite
-                ? "jdbc:sqlite:"
-                        + Path.of(service.options.getLast(), "gpuplace.db").toUri()
-                : service.options.getLast();
+        String url = service.jdbcUrl();
+        boolean sqlite = url.startsWith("jdbc:sqlite");
         String insert = "with recursive numbers(n) as (select 1 union all select n + 1 from numbers where n < " + last
                 + ")" + " insert into %1$s select 1000 + n, %2$s from numbers, (select * from %1$s limit 1) model";
         Stream<String> inserts = Stream.of(
@@ -325,7 +328,7 @@ final class Benchmark {
         execute(url, sqlite ? "pragma wal_checkpoint(truncate)" : "analyze");
     }
 
-    private static void execute(String url, String sql) {
+    static void execute(String url, String sql) {
         try (Connection connection = DriverManager.getConnection(url);
                 var statement = connection.createStatement()) {
             statement.execute(url.startsWith("jdbc:sqlite") ? "pragma cache_size = -200000" : "set jit = off");
@@ -349,7 +352,7 @@ final class Benchmark {
                         .toString());
     }
 
-    private static double median(int runs, DoubleSupplier run) {
+    static double median(int runs, DoubleSupplier run) {
         return median(DoubleStream.generate(run).limit(runs).toArray());
     }
 
@@ -357,7 +360,7 @@ final class Benchmark {
         return Arrays.stream(values).sorted().toArray()[values.length / 2];
     }
 
-    private static void require(boolean condition, String failure) {
+    static void require(boolean condition, String failure) {
         if (!condition) {
             throw new AssertionError(failure);
         }

@@ -96,16 +96,26 @@ record GpuInterval(GpuSample before, GpuSample now, double seconds) {
                         || unattributed.stream().allMatch(pid -> byPid.getOrDefault(pid, 0) == 0));
     }
 
-    /** Null once they have ended, since the driver then forgets them. */
+    /** The driver forgets a process that has ended. Those then divide what the others leave, as they did before. */
     private @Nullable Double busyOfProcesses(Set<Integer> own, double scale) {
-        Map<Integer, Integer> byPid = Objects.requireNonNull(now.activity().percentByPid());
-        return has(now, own)
-                ? scaled(
-                        own.stream()
-                                .mapToDouble(pid -> byPid.getOrDefault(pid, 0))
-                                .sum(),
-                        scale)
-                : null;
+        if (has(now, own)) {
+            return scaled(busyOf(now, own), scale);
+        }
+        Set<Integer> ended = pids();
+        now.processes().forEach(process -> ended.remove(process.pid()));
+        Double card = now.activity().busyPercent();
+        double together = busyOf(before, ended);
+        if (card == null || (together == 0 && !own.containsAll(ended))) {
+            return null;
+        }
+        double left = Math.max(0, card - busyOf(now, pids()));
+        return scaled(together == 0 ? left : left * busyOf(before, own) / together, scale);
+    }
+
+    private static double busyOf(GpuSample sample, Set<Integer> pids) {
+        Map<Integer, Integer> byPid =
+                Objects.requireNonNullElse(sample.activity().percentByPid(), Map.of());
+        return pids.stream().mapToDouble(pid -> byPid.getOrDefault(pid, 0)).sum();
     }
 
     private @Nullable Double busyOfCard(GpuSample last, double scale) {

@@ -1,0 +1,159 @@
+package io.gpuplace.coordinator;
+
+import static io.gpuplace.coordinator.Benchmark.execute;
+import static io.gpuplace.coordinator.Benchmark.median;
+import static io.gpuplace.coordinator.Benchmark.require;
+
+import io.gpuplace.api.CoordinatorClient;
+import io.gpuplace.api.GpuRef;
+import io.gpuplace.api.JobReport;
+import io.gpuplace.api.Json;
+import io.gpuplace.api.NodeReport;
+import io.gpuplace.api.PartUsage;
+import io.gpuplace.api.Placement;
+import io.gpuplace.api.Rank;
+import io.gpuplace.api.Usage;
+import io.gpuplace.api.UsageTotals;
+import java.nio.file.Files;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.UUID;
+import java.util.stream.IntStream;
+
+/** What summaries cost the database, and how long reports and sums take. */
+final class UsageBenchmark {
+    private static final int NODES = 1000;
+    private static final int STEP_SECONDS = 640;
+
+    private final BenchService service;
+    private final SplittableRandom random = new SplittableRandom(17);
+    private final Instant start = Instant.now().minusSeconds(120 * STEP_SECONDS);
+
+    UsageBenchmark(BenchService service) {
+        this.service = service;
+    }
+
+    /** One job of eight ranks a node, each rank and GPU with a full timeline of noise, which compresses worst. */
+    void summaries() throws Exception {
+        try (CoordinatorClient client = CoordinatorClient.builder(service.address())
+                .token(() -> BenchService.TOKEN)
+                .build()) {
+            for (int node = 0; node < NODES; node++) {
+                client.report(
+                        "node" + node,
+                        NodeReport.builder("boot", 1, 3600)
+                                .jobs(List.of(part(node)))
+                                .build());
+            }
+        }
+        long bytes = ask(
+                service.jdbcUrl().startsWith("jdbc:sqlite")
+                        ? "select sum(pgsize) from dbstat where name like 'summaries%'"
+                        : "select pg_total_relation_size('summaries')");
+        service.judge(
+                "a summary, with its GPU's and its index",
+                bytes / (8 * NODES) + " bytes a rank",
+                "1,000",
+                bytes <= 1000L * 8 * NODES);
+        double seconds = median(3, () -> service.curl("/api/v1/reports/long"));
+        JobReport report = Json.read(Files.readAllBytes(service.answer()), JobReport.class);
+        require(report.rankSpread().count() == 8 * NODES, "the report lacks ranks");
+        service.note("the report of 8,000 ranks", "median of 3 %.2f s".formatted(seconds));
+    }
+
+    private Placement part(int node) {
+        Instant end = start.plusSeconds(120 * STEP_SECONDS);
+        List<Rank> ranks = IntStream.range(0, 8)
+                .mapToObj(local -> Rank.builder(8 * node + local, "node" + node, local)
+                        .gpus(List.of(GpuRef.of("GPU-" + new UUID(random.nextLong(), random.nextLong()))))
+                        .build())
+                .toList();
+        return Placement.builder(8 * NODES)
+                .id("long")
+                .state(Placement.FINISHED)
+                .startedAt(start)
+                .endedAt(end)
+                .ranks(ranks)
+                .usage(new PartUsage(
+                        7680,
+                        end,
+                        ranks.stream()
+                                .map(rank -> new PartUsage.OfRank(rank.rank(), noise()))
+                                .toList(),
+                        ranks.stream()
+                                .map(rank -> new PartUsage.OfGpu(
+                                        rank.gpus().getFirst().uuid(), rank.localRank(), noise()))
+                                .toList()))
+                .build();
+    }
+
+    private Usage noise() {
+        return new Usage(
+                120 * STEP_SECONDS - tenths(),
+                tenths(),
+                tenths(),
+                random.nextLong(80L << 30),
+                random.nextLong(80L << 30),
+                85_520_809_984L,
+                tenths(),
+                tenths(),
+                tenths(),
+                (double) random.nextInt(50_000_000),
+                tenths(),
+                random.nextInt(50_000_000) / 100.0,
+                tenths(),
+                null,
+                null,
+                new Usage.Timeline(start, STEP_SECONDS, points(), points()));
+    }
+
+    private double tenths() {
+        return random.nextInt(1001) / 10.0;
+    }
+
+    private List<Integer> points() {
+        return random.ints(Usage.Timeline.MAX_POINTS, 0, 101).boxed().toList();
+    }
+
+    /** Gives the jobs of a filled history times and summaries, and leaves it to the coordinator to count them. */
+    void sums(int jobs) throws Exception {
+        String url = service.jdbcUrl();
+        execute(url, """
+                update allocations set account = 'account' || (pk % 30), ended_at = ended_at - (pk % 2000) * 1000000,
+                started_at = ended_at - (pk % 2000) * 1000000 - 1000000 where pk > 1000""");
+        execute(url, """
+                insert into summaries select pk, pk, 'node' || ((pk - 1000) % 100), 1, 1, pk % 997, 997 - pk % 997, 0, doc
+                from jobs, (select doc from ranks limit 1) model where pk > 1000""");
+        execute(url, "insert into uncounted select pk from allocations where pk > 1000");
+        long began = System.nanoTime();
+        while (ask("select count(*) from uncounted") > 0) {
+            Thread.sleep(5000);
+        }
+        service.note("counting them, as after an upgrade", "%.0f s".formatted((System.nanoTime() - began) / 1e9));
+        for (String by : List.of("user", "account", "job", "node")) {
+            double seconds =
+                    median(3, () -> service.curl("/api/v1/usage?since=1970-01-01T00:00:00Z&limit=50&by=" + by));
+            UsageTotals usage = Json.read(Files.readAllBytes(service.answer()), UsageTotals.class);
+            require(usage.total().gpuSeconds() >= 1000.0 * jobs, "the sum lacks jobs");
+            service.judge(
+                    "usage by %s over %,d jobs".formatted(by, jobs),
+                    "median of 3 %.2f s".formatted(seconds),
+                    "2 s",
+                    seconds <= 2);
+        }
+    }
+
+    private long ask(String query) throws SQLException {
+        try (Connection connection = DriverManager.getConnection(service.jdbcUrl());
+                var statement = connection.createStatement();
+                ResultSet row = statement.executeQuery(query)) {
+            require(row.next(), query);
+            return row.getLong(1);
+        }
+    }
+}
