@@ -83,6 +83,15 @@ groups:
           summary: "Ranks share {{ $labels.uuid }} on {{ $labels.node }} while another GPU is free."
           runbook_url: docs/monitoring.md#gpuplacegpushared
 
+      # The agents have already waited for --stall-after, and PyTorch gives up after ten minutes.
+      - alert: GpuplaceJobHung
+        expr: max without (instance, pod, state) (gpuplace_jobs_stalled{state="hung"}) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "Hung jobs hold GPUs: {{ $value }}."
+          runbook_url: docs/monitoring.md#gpuplacejobhung
+
       # The agent has already waited for --idle-after.
       - alert: GpuplaceGpuIdle
         expr: max without (instance, pod, severity) (gpuplace_node_findings{code="gpu-idle"})

@@ -150,6 +150,23 @@ tests:
               runbook_url: docs/monitoring.md#gpuplacegpuidle
       - {alertname: GpuplaceGpuIdle, eval_time: 9m, exp_alerts: []}
 
+  - name: Jobs that hang are counted once by two replicas, and those that wait for a checkpoint not at all
+    interval: 1m
+    input_series:
+      - {series: 'gpuplace_jobs_stalled{state="hung", instance="a"}', values: 0 0 2 2 0}
+      - {series: 'gpuplace_jobs_stalled{state="hung", instance="b"}', values: 0 0 2 2 0}
+      - {series: 'gpuplace_jobs_stalled{state="waiting", instance="a"}', values: 3x4}
+    alert_rule_test:
+      - {alertname: GpuplaceJobHung, eval_time: 2m, exp_alerts: []}
+      - alertname: GpuplaceJobHung
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "Hung jobs hold GPUs: 2."
+              runbook_url: docs/monitoring.md#gpuplacejobhung
+      - {alertname: GpuplaceJobHung, eval_time: 4m, exp_alerts: []}
+
   - name: Memory that outlasts its job
     interval: 1m
     input_series:

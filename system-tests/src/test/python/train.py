@@ -86,7 +86,7 @@ def main():
             print(f"rank {rank}: a step takes {sorted(times)[WARM_UP // 2]:.3f} s", flush=True)
         batch = load_batch(step, sorted(times[:WARM_UP])[WARM_UP // 2] if step >= WARM_UP else 0)
         if step >= WARM_UP:
-            if odd and case == "kernel":
+            if odd and case.endswith("kernel"):
                 torch.cuda._sleep(10**13)
             if (odd and case == "checkpoint") or case == "checkpoint-all":
                 save_checkpoint(layers, 600)

@@ -19,6 +19,7 @@ import io.gpuplace.diagnose.ras.RasPolicy;
 import io.gpuplace.diagnose.recorder.DumpFiles;
 import io.gpuplace.monitor.NodeStatusReader;
 import io.gpuplace.placement.PlacementPublisher;
+import io.gpuplace.plan.NicFilter;
 import io.gpuplace.system.node.LocalNode;
 import io.gpuplace.system.node.Nodes;
 import java.nio.file.Path;
@@ -130,7 +131,7 @@ final class WhyCommand extends SettingsCommand {
         // The driver is left open, since closing it would wait for any call that hangs.
         LocalNode node = Nodes.openWithoutDriver(settings);
         NodeStatusReader reader = new NodeStatusReader(node, Duration.ZERO, AgentCommand.POD_LOGS);
-        NodeStatusReader.Ranks found = reader.readRanks();
+        NodeStatusReader.Ranks found = reader.readRanks(NicFilter.of(settings));
         List<LocalJob> here = LocalJob.allOf(found.ranks());
         List<LocalJob> fitting = fitting(here);
         boolean mayAskCoordinator = via == null
@@ -140,12 +141,19 @@ final class WhyCommand extends SettingsCommand {
             return askAllNodes(settings, job, watch);
         }
         LocalJob chosen = only(fitting, here, node.name());
-        if ((via != null && !via.equals("local")) || (mayAskCoordinator && !chosen.isWhole())) {
+        if (via != null && !via.equals("local")) {
             return askAllNodes(settings, chosen.key().id(), watch);
+        }
+        if (mayAskCoordinator && !chosen.isWhole()) {
+            try {
+                return askAllNodes(settings, chosen.key().id(), watch);
+            } catch (Refusal refusal) {
+                Console.warn("only this node is looked at, since " + refusal.getMessage());
+            }
         }
         var options = new JobWatcher.Options(
                 watch, noRas ? null : RasPolicy.USER, true, stacks ? settings.environment() : null);
-        return judge(JobWatcher.watch(node, chosen, reader::pollDriver, found.findings(), options));
+        return judge(JobWatcher.watch(node, chosen, reader::pollDriver, found.faults(), options));
     }
 
     /** A process on its own is passed over for a job of several ranks, since only those can wait for each other. */

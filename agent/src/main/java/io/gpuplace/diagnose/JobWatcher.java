@@ -60,6 +60,7 @@ public final class JobWatcher {
     private final Set<String> notes = new LinkedHashSet<>();
     private final long startMillis = System.currentTimeMillis();
     private final long start = System.nanoTime();
+    private volatile List<Finding> findings = List.of();
 
     /**
      * How to watch.
@@ -84,17 +85,22 @@ public final class JobWatcher {
 
     /**
      * @param driver reads the node's GPUs
-     * @param findings the node's, of which those about the job's GPUs are kept
+     * @param faults the node's, of which those about the job's GPUs are kept
      */
     public static Evidence watch(
-            LocalNode node, LocalJob job, Supplier<DriverSample> driver, List<Finding> findings, Options options) {
-        return new JobWatcher(node, job, options).watch(driver, findings);
+            LocalNode node,
+            LocalJob job,
+            Supplier<DriverSample> driver,
+            Supplier<List<Finding>> faults,
+            Options options) {
+        return new JobWatcher(node, job, options).watch(driver, faults);
     }
 
-    private Evidence watch(Supplier<DriverSample> driver, List<Finding> findings) {
+    private Evidence watch(Supplier<DriverSample> driver, Supplier<List<Finding>> faults) {
         job.ranks().forEach(this::follow);
         if (job.ranks().stream().anyMatch(rank -> !rank.gpus().isEmpty())) {
             inBackground(() -> followGpus(driver));
+            inBackground(() -> findings = faults.get());
         }
         RasPolicy policy = options.ras();
         RasWatch ras = policy != null ? followNccl(policy) : null;
@@ -111,7 +117,7 @@ public final class JobWatcher {
 
         long millis = elapsed().toMillis();
         List<RankProcess> seen = processes.entrySet().stream()
-                .map(rank -> describe(rank.getKey(), rank.getValue(), findings, millis))
+                .map(rank -> describe(rank.getKey(), rank.getValue(), millis))
                 .toList();
         NcclCounts counts = ras == null ? null : ras.counts();
         if (ras != null && counts == null && seen.stream().anyMatch(RankProcess::usesNccl)) {
@@ -217,7 +223,7 @@ public final class JobWatcher {
         return taken;
     }
 
-    private RankProcess describe(LocalRank rank, ProcessSampler sampler, List<Finding> findings, long millis) {
+    private RankProcess describe(LocalRank rank, ProcessSampler sampler, long millis) {
         List<String> uuids = rank.gpus().stream().map(gpu -> gpu.uuid().text()).toList();
         GpuUse gpu = useOf(rank);
         ProcessId main = rank.main();
@@ -232,9 +238,7 @@ public final class JobWatcher {
                 libraries.stream().anyMatch(NCCL.asMatchPredicate()),
                 gpu == null ? null : gpu.by(rank.gpuPids()),
                 findings.stream()
-                        .filter(finding -> finding.gpu() != null
-                                && uuids.contains(finding.gpu())
-                                && !finding.severity().equals(Finding.INFO))
+                        .filter(finding -> finding.gpu() != null && uuids.contains(finding.gpu()))
                         .map(finding ->
                                 new RankProcess.Fault(finding.severity().equals(Finding.CRITICAL), finding.message()))
                         .toList());

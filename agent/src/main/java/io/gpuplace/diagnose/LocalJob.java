@@ -30,7 +30,8 @@ public record LocalJob(JobKey key, List<LocalRank> ranks) {
         return allocation != null
                 && (id.equals(allocation.id())
                         || id.equals(allocation.displayId())
-                        || id.equals(key.id().replace(allocation.id() + ".", allocation.displayId() + ".")));
+                        || (allocation.displayId() != null
+                                && id.equals(key.id().replace(allocation.id() + ".", allocation.displayId() + "."))));
     }
 
     /** Its ranks on all nodes; 0 where the launcher doesn't say. */

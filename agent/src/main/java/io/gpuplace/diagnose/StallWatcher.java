@@ -2,7 +2,6 @@ package io.gpuplace.diagnose;
 
 import io.gpuplace.api.AllocationRef;
 import io.gpuplace.api.CoordinatorClient;
-import io.gpuplace.api.Finding;
 import io.gpuplace.api.Placement;
 import io.gpuplace.api.ReportReply;
 import io.gpuplace.api.internal.evidence.Evidence;
@@ -13,10 +12,10 @@ import io.gpuplace.job.Allocations;
 import io.gpuplace.job.JobKey;
 import io.gpuplace.monitor.JobListener;
 import io.gpuplace.monitor.ResidentAgent;
+import io.gpuplace.monitor.collect.GpuFaults;
 import io.gpuplace.monitor.collect.LocalRank;
 import io.gpuplace.monitor.collect.PartRanks;
 import io.gpuplace.monitor.collect.Sample;
-import io.gpuplace.monitor.rules.PendingFinding;
 import io.gpuplace.system.node.LocalNode;
 import java.time.Duration;
 import java.util.Collections;
@@ -168,9 +167,11 @@ public final class StallWatcher implements JobListener {
     }
 
     private void noteStall(JobKey job, Part part, Evidence evidence) {
-        Duration still = part.stillness.length(ticker.read());
+        Duration still = part.stillness.lengthAsSeenIn(evidence.processes(), ticker.read());
         part.watchedUnasked = false;
         if (!part.running || still.compareTo(stallAfter) < 0) {
+            part.stillness = new Stillness(ticker.read());
+            tellMoves(job, part);
             return;
         }
         NcclCounts counts = evidence.nccl();
@@ -211,7 +212,10 @@ public final class StallWatcher implements JobListener {
                             evidence -> sink.add(
                                     key,
                                     asked.inspection(),
-                                    withHistory(evidence, part.stillness.length(ticker.read()), wanted))));
+                                    withHistory(
+                                            evidence,
+                                            part.stillness.lengthAsSeenIn(evidence.processes(), ticker.read()),
+                                            wanted))));
         }
         sink.retry();
     }
@@ -225,13 +229,12 @@ public final class StallWatcher implements JobListener {
                 // Any one process answers for the whole job. Two nodes ask, in case the first has lost its ranks.
                 boolean asksNccl =
                         local.ranks().stream().anyMatch(rank -> rank.rank() == 0 || rank.rank() == job.size() - 1);
-                List<Finding> findings =
-                        sample.findings.stream().map(PendingFinding::finding).toList();
+
                 Evidence evidence = JobWatcher.watch(
                         node,
                         local,
                         () -> Objects.requireNonNull(latest).driver,
-                        findings,
+                        () -> GpuFaults.of(sample),
                         new JobWatcher.Options(time, asksNccl ? policy : null, false, null));
                 synchronized (this) {
                     then.accept(evidence);

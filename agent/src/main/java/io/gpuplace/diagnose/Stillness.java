@@ -56,13 +56,15 @@ final class Stillness {
         if (gpus.stream().anyMatch(Stillness::works)) {
             usages = Map.of();
             habits = Map.of();
+            gpuSpins = false;
             moved = true;
         } else {
+            boolean spunBefore = gpuSpins;
             gpuSpins = gpus.stream().anyMatch(Stillness::isBusyThroughout);
             Map<Integer, Habit> before = habits;
             habits = habitsOf(ranks.get(), proc, Math.max(1, TimeUnit.NANOSECONDS.toMillis(nowNanos - sampledAt)));
             // While a GPU spins, the job waits, whatever its CPUs do. Otherwise they are all there is to go by.
-            moved = !gpuSpins && !before.isEmpty() && !habits.equals(before);
+            moved = !before.isEmpty() && (gpuSpins != spunBefore || (!gpuSpins && !habits.equals(before)));
         }
         sampledAt = nowNanos;
         since = moved ? nowNanos : since;
@@ -71,6 +73,17 @@ final class Stillness {
 
     Duration length(long nowNanos) {
         return Duration.ofNanos(nowNanos - since);
+    }
+
+    /** The length, unless a closer look finds a rank at rest that was not so at the last sample. */
+    Duration lengthAsSeenIn(List<RankProcess> seen, long nowNanos) {
+        boolean agrees = seen.stream().allMatch(process -> switch (process.state()) {
+            case ASLEEP -> habits.get(process.rank()) != Habit.AWAKE;
+            case STOPPED -> habits.get(process.rank()) == Habit.STOPPED;
+            case ENDED -> habits.get(process.rank()) == Habit.ENDED;
+            default -> true;
+        });
+        return gpuSpins || agrees ? length(nowNanos) : Duration.ZERO;
     }
 
     /** Whether a kernel runs all the time and touches no memory. Small kernels that follow each other can look the same. */
@@ -122,7 +135,7 @@ final class Stillness {
         if (bytesPerSecond >= RankProcess.MIN_IO_BYTES_PER_SECOND) {
             return Habit.READS_OR_WRITES;
         }
-        if (main.state() == 'T') {
+        if (main.state() == 'T' || main.state() == 't') {
             return Habit.STOPPED;
         }
         return main.state() != 'R' && cpuPercent <= MAX_ASLEEP_CPU_PERCENT ? Habit.ASLEEP : Habit.AWAKE;

@@ -7,9 +7,11 @@ import io.gpuplace.machine.GpuUuid;
 import io.gpuplace.monitor.collect.ClaimCollector;
 import io.gpuplace.monitor.collect.DriverCollector;
 import io.gpuplace.monitor.collect.DriverSample;
+import io.gpuplace.monitor.collect.GpuFaults;
 import io.gpuplace.monitor.collect.GpuRegistry;
 import io.gpuplace.monitor.collect.HolderCollector;
 import io.gpuplace.monitor.collect.LocalRank;
+import io.gpuplace.monitor.collect.NicCollector;
 import io.gpuplace.monitor.collect.ProcessCollector;
 import io.gpuplace.monitor.collect.RankCollector;
 import io.gpuplace.monitor.collect.Sample;
@@ -20,6 +22,7 @@ import io.gpuplace.placement.claim.HealthFile;
 import io.gpuplace.placement.queue.QueueStore;
 import io.gpuplace.placement.queue.Waiter;
 import io.gpuplace.plan.GpuRestriction;
+import io.gpuplace.plan.NicFilter;
 import io.gpuplace.system.gpu.GpuDriver;
 import io.gpuplace.system.node.LocalNode;
 import io.gpuplace.system.node.Nodes;
@@ -34,6 +37,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Supplier;
 
 /** Looks at this node with the resident agent's collectors and rules, but keeps nothing on disk and tells nobody. */
 public final class NodeStatusReader {
@@ -47,8 +51,12 @@ public final class NodeStatusReader {
     private final RankCollector ranks;
     private boolean hasRead;
 
-    /** The ranks that the caller may look into, and the node's findings. */
-    public record Ranks(List<LocalRank> ranks, List<Finding> findings) {}
+    /**
+     * The ranks that the caller may look into.
+     *
+     * @param faults reads the hardware's, which takes the topology and so can be slow
+     */
+    public record Ranks(List<LocalRank> ranks, Supplier<List<Finding>> faults) {}
 
     /** @param interval the time between two looks, of which a slow driver may take a part */
     public NodeStatusReader(LocalNode node, Duration interval, Path podLogs) {
@@ -75,12 +83,17 @@ public final class NodeStatusReader {
     }
 
     /** Also on a node without a driver, where ranks can still hang. */
-    public Ranks readRanks() {
+    public Ranks readRanks(NicFilter nics) {
         Sample sample = new Sample();
         sample.run("driver", driver);
-        List<Finding> open = status(sample).findings();
+        var _ = status(sample);
         ranks.collect(sample);
-        return new Ranks(ranks.ranks(), open);
+        return new Ranks(ranks.ranks(), () -> {
+            sample.run(
+                    "nics",
+                    _ -> new NicCollector(node, node.topology(), nics, AgentStore.detached(node)).collect(sample));
+            return GpuFaults.of(sample);
+        });
     }
 
     /** Only the GPUs. */

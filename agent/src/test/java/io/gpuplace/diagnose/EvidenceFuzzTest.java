@@ -1,10 +1,13 @@
 package io.gpuplace.diagnose;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import io.gpuplace.api.Diagnosis;
+import io.gpuplace.api.internal.evidence.RankStack;
 import io.gpuplace.api.internal.judge.Judge;
 import io.gpuplace.diagnose.recorder.DumpFiles;
+import io.gpuplace.diagnose.stack.StackText;
 import io.gpuplace.fuzz.Fuzz;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -20,6 +23,31 @@ class EvidenceFuzzTest {
         diagnosis.suspects().forEach(suspect -> Fuzz.assertClear(suspect.reason()));
         diagnosis.evidence().forEach(Fuzz::assertClear);
         diagnosis.notes().forEach(Fuzz::assertClear);
+    }
+
+    @Test
+    void stacks() throws Exception {
+        String python = """
+                Thread 7 (idle): "MainThread"
+                    wait (/usr/lib/python3.11/threading.py:320)
+                    load_batch (/home/ann/train.py:88)
+                """;
+        String compiled = """
+                #0  0x00007f3a ompi_request_default_wait - /usr/lib/libmpi.so.40.30.4
+                #1  0x00007f3b PMPI_Allreduce@@V1 - /usr/lib/libmpi.so.40.30.4
+                #2  0x00005610 solve - /home/ann/app
+                """;
+        assertThat(StackText.python(python)).contains(new RankStack.Place("load_batch (train.py:88)", null));
+        assertThat(StackText.compiled(compiled, "/home/ann/app"))
+                .contains(new RankStack.Place("solve", "MPI_Allreduce"));
+        Fuzz.run(
+                2000,
+                List.of(python, compiled),
+                List.of(" - ", "Thread ", "(", ":", "\u001b[2J", "MPI_Wtime"),
+                text -> {
+                    StackText.python(text).ifPresent(place -> Fuzz.assertClear("in " + place));
+                    StackText.compiled(text, "app").ifPresent(place -> Fuzz.assertClear("in " + place));
+                });
     }
 
     @Test

@@ -83,6 +83,10 @@ class WhySlurmTest {
                             .out())
                     .contains("gpuplace_jobs_stalled{state=\"hung\"} 1");
 
+            for (String command : List.of("health", "report " + id)) {
+                assertThat(cluster.onHead("gpuplace " + command).finish().out()).contains("job-stalled", "is asleep");
+            }
+
             Run why = cluster.onHead("gpuplace why " + id + " --json --via coordinator --for 1s");
             JsonNode answer = decided(why);
             assertNames(answer, "hung", 2, pids.get(2), "is asleep");

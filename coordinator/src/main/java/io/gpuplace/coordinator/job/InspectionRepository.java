@@ -25,7 +25,7 @@ public class InspectionRepository implements ChangeListener {
     private static final long HEAD_START_MILLIS = 2000;
 
     /** For an agent that hears late. */
-    private static final long MIN_WATCH_MILLIS = 3000;
+    private static final long MIN_WATCH_MILLIS = 2000;
 
     private static final long UPLOAD_MILLIS = 1500;
 

@@ -86,7 +86,7 @@ public record Evidence(
                 shortest.startMillis(),
                 shortest.millis(),
                 shortest.stillMillis(),
-                watches.stream().allMatch(Watch::tooShort),
+                watches.stream().anyMatch(Watch::tooShort),
                 all(watches, Watch::askedToDump));
     }
 

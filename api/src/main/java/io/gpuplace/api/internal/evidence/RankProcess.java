@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param ioBytesPerSecond read and written, with its children; null where the kernel doesn't say
  * @param usesMpi whether it has loaded an MPI, in which a rank that waits keeps its CPU busy
  * @param usesNccl whether it has loaded NCCL, in which a rank that waits keeps its GPU busy
- * @param findings what is wrong with its GPUs
+ * @param findings what is wrong with its GPUs, and with the NICs nearest to them
  */
 public record RankProcess(
         int rank,

@@ -34,6 +34,8 @@ record Blame(Cause cause, SortedMap<Integer, String> reasons) {
         HOST("Look at what the suspect does on its CPU: its log, and its stack."),
         GPU("Look in the suspect's log for a CUDA error, and at its GPU with 'gpuplace health' and in dmesg."),
         SILENT("Look in the suspect's log and its node's dmesg: it may have crashed, or been killed for its memory."),
+        HARDWARE(
+                "The suspect is named only for the fault of its GPU or NIC. See since when with 'gpuplace node', and dmesg."),
         LOST(
                 "See whether the suspect's node is up. If it is, only its agent has stopped, and the cause may be elsewhere."),
         KERNEL("Look for an endless loop in the suspect's kernel. 'cuda-gdb -p PID' shows which kernel runs."),

@@ -20,6 +20,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Joins all sources of evidence into one diagnosis. It asks first whether the job moves, and only then whom it waits for. */
 public final class Judge {
+    /** With fewer, a rank that is a fifth slower than the rest can pass unnoticed. */
+    private static final int MIN_LOOKS_FOR_SLOWNESS = 120;
+
     private final Evidence evidence;
     private final ProcessAnalysis processes;
     private final TraceAnalysis traces;
@@ -82,7 +85,9 @@ public final class Judge {
             Set<Integer> waiting = new Standstill(processes, traces, counts, stacks).waiting();
             return hung(hungFor(watch), Blame.of(Cause.STOPPED, stopped), waiting);
         }
-        if (gpusAtWork.equals(living)) {
+        // The work on a GPU that ranks share may all be one rank's.
+        boolean someWait = counts != null && !counts.waiting().isEmpty() && processes.shareGpus();
+        if (gpusAtWork.equals(living) && !someWait) {
             return progressing("Every rank's GPU works.");
         }
         Long last = lastEnqueuedMillis();
@@ -95,6 +100,9 @@ public final class Judge {
     private Diagnosis moved(NcclCounts nccl, Blame slowest) {
         if (2 * nccl.quietMillis() > nccl.millis()) {
             return unknown("The job moved, and then paused for " + Wording.time(nccl.quietMillis()) + ".");
+        }
+        if (!slowest.namesAnyone() && nccl.looks() < MIN_LOOKS_FOR_SLOWNESS) {
+            return progressing("To tell whether one rank is slow, watch longer with --for.");
         }
         return slowest.namesAnyone()
                 ? diagnosis(Diagnosis.SLOW, "Slow. The job moves, but often waits for " + slowest.whom() + ".", slowest)

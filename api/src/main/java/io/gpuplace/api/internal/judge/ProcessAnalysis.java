@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.SortedSet;
 import java.util.TreeMap;
 import java.util.TreeSet;
@@ -48,6 +49,15 @@ final class ProcessAnalysis {
 
     SortedSet<Integer> working() {
         return that(process -> usesStorage(process) || GpuState.of(process) == GpuState.WORKS);
+    }
+
+    boolean shareGpus() {
+        List<String> uuids = ranks.values().stream()
+                .map(RankProcess::gpu)
+                .filter(Objects::nonNull)
+                .map(RankProcess.Gpu::uuid)
+                .toList();
+        return uuids.stream().distinct().count() < uuids.size();
     }
 
     static boolean lives(RankProcess process) {

@@ -87,8 +87,8 @@ final class Standstill {
         int living = processes.living().size();
         for (Blame blame : List.of(
                 Blame.of(Cause.SILENT, processes.in(State.ENDED)),
-                Blame.of(Cause.GPU, fewOf(faulty, living)),
                 Blame.of(Cause.HOST, fewOf(idle, living)),
+                Blame.of(Cause.HARDWARE, fewOf(faulty, living)),
                 Blame.of(Cause.KERNEL, fewOf(processes.whoseGpu(GpuState.LOOPS), living)),
                 Blame.of(Cause.LOST, processes.in(State.LOST)))) {
             if (blame.namesAnyone()) {
