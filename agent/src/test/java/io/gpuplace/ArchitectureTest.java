@@ -28,6 +28,7 @@ class ArchitectureTest {
                 "plan: machine",
                 "system: machine",
                 "job: machine system",
+                "fabric: job",
                 "placement: job machine plan system",
                 "monitor: job machine plan placement system",
                 "diagnose: job machine monitor placement system",
@@ -35,6 +36,7 @@ class ArchitectureTest {
             })
     void aPackageImportsOnlyThoseBelowIt(String name, String below) {
         List<String> allowed = new ArrayList<>(List.of("java..", "javax..", "jcuda..", "org.jspecify.."));
+        allowed.addAll(name.equals("fabric") ? List.of("tools.jackson..", "org.snakeyaml..") : List.of());
         if (name.equals("diagnose")) {
             // NCCL's answers are JSON of a form that is not ours.
             allowed.add("tools.jackson..");
@@ -107,7 +109,9 @@ class ArchitectureTest {
     void thePlannerReadsNoClockFileOrEnvironment() {
         noClasses()
                 .that()
-                .resideInAPackage("io.gpuplace.plan")
+                .resideInAnyPackage("io.gpuplace.plan", "io.gpuplace.api.internal.fabric")
+                .and()
+                .doNotHaveSimpleName("NodeNames") // It lowers names' case, with the root locale.
                 .should()
                 .dependOnClassesThat()
                 .haveNameMatching("java\\.(time\\..*|io\\..*|nio\\.file\\..*|lang\\.System|util\\.(Random|Locale))")

@@ -5,6 +5,7 @@ import io.gpuplace.base.ExitStatus;
 import io.gpuplace.base.Refusal;
 import io.gpuplace.cli.check.CheckCommand;
 import io.gpuplace.cli.client.ClientCommands;
+import io.gpuplace.cli.fabric.OrderCommand;
 import java.util.ArrayList;
 import java.util.List;
 import picocli.AutoComplete;
@@ -62,6 +63,7 @@ final class Commands {
                 new RunCommand(),
                 new PsCommand(),
                 new PlanCommand(),
+                new OrderCommand(),
                 new TopoCommand(),
                 new WhyCommand(),
                 new HookCommand(),

@@ -39,6 +39,8 @@ import java.util.List;
 public enum SettingSet {
     /** For commands that ask the coordinator. */
     CLIENT,
+    /** For commands that need to know the network between nodes. */
+    FABRIC,
     /** For commands that look at this node. */
     NODE,
     /** For commands that show which NICs ranks get. */
@@ -53,6 +55,7 @@ public enum SettingSet {
     List<Setting> settings() {
         return switch (this) {
             case CLIENT -> List.of(COORDINATOR, CA_FILE);
+            case FABRIC -> List.of(Setting.FABRIC);
             case NODE -> List.of(SIMULATE, NODE_NAME, STATE_DIR, VENDOR, NCCL_TOPOLOGY);
             case TOPO -> NODE.with(List.of(USE_NICS, EXCLUDE_NICS));
             case PLAN -> TOPO.with(List.of(JOB_ID, GPUS_PER_RANK, MIN_MEMORY, MODEL, SHARE, ALLOW_BUSY, CPU_POLICY));

@@ -88,7 +88,7 @@ final class NodeMonitor {
         collectors.put("nics", new NicCollector(node, host, options.nics(), store));
         // Before the claims, which can be slow to read, so that launches avoid a failed GPU at once.
         collectors.put("health-file", this::noteHealth);
-        collectors.put("topology", new TopologyCollector(host, gpus));
+        collectors.put("topology", new TopologyCollector(host, gpus, node.adapterGuids()));
         collectors.put("claims", claims);
         collectors.put("processes", new ProcessCollector(node, options.podLogs()));
         collectors.put("jobs", jobs);

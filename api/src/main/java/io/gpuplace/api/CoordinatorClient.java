@@ -163,6 +163,20 @@ public final class CoordinatorClient implements AutoCloseable {
         return get("/api/v1/speeds" + query("model", model, "except", except), ModelSpeed.class);
     }
 
+    /** The administrator's fabric, which is empty if there is none, with what the agents report. */
+    public Fabric fabric() throws CoordinatorException {
+        return get("/api/v1/fabric", Fabric.class);
+    }
+
+    /** Replaces the fabric. {@link Fabric#NONE} removes it. */
+    public void putFabric(Fabric fabric) throws CoordinatorException {
+        transport.send("PUT", "/api/v1/fabric", Json.bytes(fabric), in -> true);
+    }
+
+    public FabricAudit fabricAudit(String id, @Nullable Integer attempt) throws CoordinatorException {
+        return get(path("jobs", id) + "/fabric" + query("attempt", attempt), FabricAudit.class);
+    }
+
     public Health health() throws CoordinatorException {
         return get("/api/v1/health", Health.class);
     }

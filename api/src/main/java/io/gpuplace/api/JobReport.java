@@ -21,6 +21,7 @@ import org.jspecify.annotations.Nullable;
  * @param gpus in a large job, only the least and the most busy; none for a step of a scheduler's job
  * @param ranks in a large job, likewise
  * @param findings the job's own, and those of its GPUs and nodes while it ran; the worst first
+ * @param fabric how that launch's nodes lie on the fabric; null if that is unknown, or no ranks were asked for
  * @param truncated whether any list was cut
  */
 public record JobReport(
@@ -53,6 +54,7 @@ public record JobReport(
         List<Finding> findings,
         List<XidEvent> xids,
         List<Advice> advice,
+        @Nullable FabricAudit fabric,
         boolean truncated) {
 
     public JobReport {

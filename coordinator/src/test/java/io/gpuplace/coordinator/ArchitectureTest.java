@@ -38,12 +38,13 @@ class ArchitectureTest {
                 "job: event finding http condition security store",
                 "node: finding http job condition security store",
                 "diagnosis: finding http job node security store",
-                "report: finding http job security store",
+                "fabric: http job node security store",
+                "report: fabric finding http job security store",
                 "fault: http job node security store",
                 "gpu: finding http job condition node security store",
                 "health: finding http condition node security store",
                 "metrics: health http job condition node security store",
-                "page: finding health http job node security store"
+                "page: fabric finding health http job node security store"
             })
     void aFeatureImportsOnlyThoseListed(String name, String others) {
         String[] allowed = Stream.of((name + " " + others).strip().split(" ", -1))

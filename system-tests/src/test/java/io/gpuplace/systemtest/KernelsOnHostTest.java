@@ -2,6 +2,7 @@ package io.gpuplace.systemtest;
 
 import static io.gpuplace.systemtest.support.Tree.GPUPLACE;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.withinPercentage;
 
 import io.gpuplace.systemtest.support.Eventually;
 import io.gpuplace.systemtest.support.MpiSetup;
@@ -12,6 +13,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -51,6 +53,7 @@ class KernelsOnHostTest {
                 "-shared",
                 "-fPIC",
                 "-Wl,-soname,libcuda.so.1,-Bsymbolic");
+        Tree.compile("gcc", "nccl.c", folder.resolve("libnccl.so.2"), "-shared", "-fPIC");
         return folder;
     }
 
@@ -94,6 +97,49 @@ class KernelsOnHostTest {
         assertThat(report.at("/checks/0/message").asString())
                 .contains(StandIn.uuid(1), "1 wrong byte, the first at offset 1003");
         assertThat(report.at("/checks/1/message").asString()).contains(StandIn.uuid(1), "1 wrong element", "index 550");
+    }
+
+    /** One rank for each entry, each on a node of its own with a GPU of its own. */
+    private Run nccl(String options, String... faults) {
+        List<String> ranks = new ArrayList<>();
+        for (int rank = 0; rank < faults.length; rank++) {
+            Path own = folder.resolve("n" + rank);
+            var _ = new StandIn(own, "uuid=" + StandIn.uuid(rank));
+            ranks.add("GPUPLACE_NODE_NAME=n%d STANDIN_DIR=%s STANDIN_NCCL=%s".formatted(rank, own, faults[rank]));
+        }
+        return onTwoGpus(MpiSetup.OPEN_MPI_4.launchEach(
+                ranks, (GPUPLACE + " check nccl --json --repeats 1 --elements 1003" + options).split(" ")));
+    }
+
+    @Test
+    void verifyNcclsSumToItsLastElement() {
+        JsonNode check = nccl("", "", "", "wrong").exitWith(1).json().at("/checks/0");
+
+        assertThat(check.path("message").asString()).contains(StandIn.uuid(2), "1 wrong element", "index 1002");
+        assertThat(check.path("gpus").findValuesAsString("passed")).containsExactly("true", "true", "false");
+        assertThat(check.at("/figures/version").asString()).isEqualTo("2.28.9");
+        assertThat(check.at("/figures/busGBps").asDouble())
+                .isCloseTo(1003 * 4 / check.at("/figures/seconds").asDouble() / 1e9 * 4 / 3, withinPercentage(1));
+    }
+
+    @Test
+    void findTheNodeWithWhichNcclCanNotConnect() {
+        assertThat(nccl(" --pairs", "", "down", "")
+                        .exitWith(1)
+                        .json()
+                        .at("/checks/0/message")
+                        .asString())
+                .startsWith("n1 fails with each")
+                .contains("ncclCommInitRank failed: unhandled system error");
+    }
+
+    @Test
+    void sayThatNcclIsMissing() {
+        assertThat(nccl("", "")
+                        .with("GPUPLACE_NCCL_LIBRARY", folder.resolve("absent.so"))
+                        .exitWith(4)
+                        .err())
+                .contains("this check needs NCCL", "absent.so");
     }
 
     @Test

@@ -6,6 +6,7 @@ import org.jspecify.annotations.Nullable;
 public enum Setting {
     SIMULATE("--simulate", "FILE", "Simulate the machine of this hwloc or NCCL XML file."),
     NCCL_TOPOLOGY("--nccl-topology", "FILE", "A cloud vendor's NCCL file of the real PCI tree (NCCL_TOPO_FILE)."),
+    FABRIC("--fabric", "FILE", "The network between nodes: Slurm's topology, ibnetdiscover's output or nodes' labels."),
     USE_NICS("--use-nics", "NAMES", "Give ranks only these NICs, as in mlx5_0,mlx5_1 or rdmap*."),
     EXCLUDE_NICS("--exclude-nics", "NAMES", "Never give ranks these NICs."),
     NODE_NAME("--node-name", "NAME", "Use this instead of the host name."),
@@ -36,6 +37,7 @@ public enum Setting {
     JOB_MAPPING_DIR("--job-mapping-dir", "DIR", "Write dcgm-exporter's job-mapping files there."),
     ON_HEALTH_CHANGE("--on-health-change", "FILE", "Run this program when a critical fault or a cordon comes or goes."),
     PERSISTENT_DIR,
+    NCCL_LIBRARY,
     MPI_JAR,
     MPI_LIBRARY,
     HOOK,

@@ -29,12 +29,13 @@ import picocli.CommandLine.Option;
 
 @Command(
         name = "check",
-        description = "Tests a placement with five workloads, and names the GPU or link that is wrong or slow.",
+        description = "Tests a placement with short workloads, and names the GPU, node or link that is wrong or slow.",
         footer = {
             "",
             "Examples:",
             "  mpirun -np 8 gpuplace check",
             "  mpirun -np 8 gpuplace check bcast --length 3G --segment 1M",
+            "  srun --ntasks-per-node 8 gpuplace check nccl --pairs",
             "  gpuplace check memory --gpus-per-rank all",
             "  mpirun -np 8 gpuplace check --duration 1h --include-cordoned"
         })
@@ -74,7 +75,7 @@ public final class CheckCommand extends SettingsCommand {
     private boolean json;
 
     public CheckCommand() {
-        super(SettingSet.MAP);
+        super(SettingSet.MAP, SettingSet.FABRIC);
     }
 
     @Override
@@ -86,7 +87,7 @@ public final class CheckCommand extends SettingsCommand {
         }
         try (TimeoutWatchdog watchdog =
                 new TimeoutWatchdog(limit.plus(burn), duration == null ? timeout : duration + " and " + timeout)) {
-            options.validate();
+            options.validate(settings);
             MpiJob job = MpiJob.joinOrStandAlone(settings);
             watchdog.joined(job.world().rank());
             return CollectiveRunner.run(job, watchdog::rankAndStep, () -> placeAndCheck(job, watchdog, burn));
@@ -103,7 +104,8 @@ public final class CheckCommand extends SettingsCommand {
                     job.world(),
                     Long.toString(seed == null ? ThreadLocalRandom.current().nextInt(Integer.MAX_VALUE) : seed),
                     0));
-            List<Workload> workloads = options.workloads(group.location().simulated(), group.isDirect(), commonSeed);
+            List<Workload> workloads =
+                    options.workloads(job.settings(), group.location().simulated(), group.isDirect(), commonSeed);
             RankGroups.requireSameWorkloads(job.world(), List.of(workloads, burn));
 
             ResultReporter results = new ResultReporter(job, rank.gather(), group.isDirect(), commonSeed);

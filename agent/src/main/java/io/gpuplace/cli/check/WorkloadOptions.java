@@ -1,15 +1,25 @@
 package io.gpuplace.cli.check;
 
 import io.gpuplace.api.internal.Spelling;
+import io.gpuplace.api.internal.fabric.FabricTree;
 import io.gpuplace.base.Refusal;
 import io.gpuplace.base.Text;
+import io.gpuplace.base.settings.Setting;
+import io.gpuplace.base.settings.Settings;
 import io.gpuplace.check.Precision;
 import io.gpuplace.check.Workload;
 import io.gpuplace.check.allreduce.AllreduceCheck;
+import io.gpuplace.check.allreduce.NcclCheck;
 import io.gpuplace.check.bcast.BroadcastCheck;
 import io.gpuplace.check.jacobi.JacobiCheck;
 import io.gpuplace.check.mapreduce.MapReduceCheck;
 import io.gpuplace.check.memory.MemoryCheck;
+import io.gpuplace.check.pairs.ExchangeProbe;
+import io.gpuplace.check.pairs.NcclProbe;
+import io.gpuplace.check.pairs.PairProbe;
+import io.gpuplace.check.pairs.PairsCheck;
+import io.gpuplace.cli.client.FabricLookup;
+import io.gpuplace.system.nccl.Nccl;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,12 +31,19 @@ import picocli.CommandLine.Parameters;
 
 /** Which workloads to run, and how large. Where the help gives two defaults, the second is for simulated GPUs. */
 final class WorkloadOptions {
-    private static final List<String> NAMES = List.of("memory", "bcast", "allreduce", "jacobi", "mapreduce");
+    private static final List<String> NAMES = List.of("memory", "bcast", "allreduce", "jacobi", "mapreduce", "nccl");
     private static final long MAX_SIZE = 1L << 42;
     private static final int MAX_REPEATS = 1_000_000;
 
-    @Parameters(paramLabel = "CHECK", description = "Any of memory, bcast, allreduce, jacobi and mapreduce (all five).")
+    @Parameters(
+            paramLabel = "CHECK",
+            description = "Any of memory, bcast, allreduce, jacobi, mapreduce and nccl (all but nccl).")
     private List<String> names = new ArrayList<>();
+
+    @Option(
+            names = "--pairs",
+            description = "Test the nodes in pairs, to find a slow or faulty node or uplink; with nccl, through NCCL.")
+    private boolean pairs;
 
     @Option(
             names = "--memory",
@@ -34,7 +51,10 @@ final class WorkloadOptions {
             description = "memory: the share of free memory to test (90%%).")
     private String memory = "90";
 
-    @Option(names = "--length", paramLabel = "SIZE", description = "bcast: the buffer's size (256M; simulated 4M).")
+    @Option(
+            names = "--length",
+            paramLabel = "SIZE",
+            description = "bcast, --pairs: the buffer's size (256M; simulated 4M).")
     private @Nullable String length;
 
     @Option(
@@ -46,7 +66,7 @@ final class WorkloadOptions {
     @Option(
             names = "--elements",
             paramLabel = "N",
-            description = "allreduce: the floats to sum, up to 2^28 (2^26; simulated 2^17).")
+            description = "allreduce, nccl: the floats to sum, up to 2^28 (2^26; simulated 2^17).")
     private @Nullable String elements;
 
     @Option(
@@ -85,49 +105,60 @@ final class WorkloadOptions {
     @Option(names = "--repeats", paramLabel = "N", description = "The timed runs of each copy, broadcast and sum (5).")
     private String repeats = "5";
 
+    private @Nullable FabricTree fabric;
+
     /**
      * The chosen workloads, in order.
      *
      * @throws Refusal if any option is malformed, also one of a workload that was not chosen
      */
-    List<Workload> workloads(boolean simulated, boolean direct, long seed) {
+    List<Workload> workloads(Settings settings, boolean simulated, boolean direct, long seed) {
         String defaultSegment = simulated ? "256K" : direct ? "16M" : "2M";
         int runs = (int) SizeOption.count("--repeats", repeats, MAX_REPEATS);
         long segmentBytes = SizeOption.size("--segment", or(segment, defaultSegment), MAX_SIZE);
+        long bytes = SizeOption.size("--length", or(length, simulated ? "4M" : "256M"), MAX_SIZE);
+        long floats =
+                SizeOption.count("--elements", or(elements, simulated ? "2^17" : "2^26"), AllreduceCheck.MAX_ELEMENTS);
+        NcclCheck nccl = new NcclCheck(settings.text(Setting.NCCL_LIBRARY).orElse(Nccl.SONAME), floats, runs, seed);
         List<Workload> all = List.of(
                 new MemoryCheck((int) SizeOption.count("--memory", memory.replaceFirst("%$", ""), 100), runs, seed),
-                new BroadcastCheck(
-                        SizeOption.size("--length", or(length, simulated ? "4M" : "256M"), MAX_SIZE),
-                        segmentBytes,
-                        runs,
-                        seed),
-                new AllreduceCheck(
-                        SizeOption.count(
-                                "--elements", or(elements, simulated ? "2^17" : "2^26"), AllreduceCheck.MAX_ELEMENTS),
-                        segmentBytes,
-                        runs,
-                        seed),
+                new BroadcastCheck(bytes, segmentBytes, runs, seed),
+                new AllreduceCheck(floats, segmentBytes, runs, seed),
                 jacobi(simulated, seed),
                 new MapReduceCheck(
                         input,
                         SizeOption.size("--text", or(text, simulated ? "128K" : "32M"), MAX_SIZE),
                         SizeOption.size("--chunk", or(chunk, simulated ? "32K" : "32M"), MapReduceCheck.MAX_CHUNK),
                         segmentBytes,
-                        seed));
-        return names.isEmpty()
-                ? all
-                : names.stream().distinct().map(name -> all.get(indexOf(name))).toList();
+                        seed),
+                nccl);
+        List<Workload> chosen = new ArrayList<>();
+        names.stream().distinct().forEach(name -> chosen.add(all.get(indexOf(name))));
+        if (pairs) {
+            PairProbe probe =
+                    chosen.remove(nccl) ? new NcclProbe(nccl) : new ExchangeProbe(bytes, segmentBytes, runs, seed);
+            chosen.add(new PairsCheck(probe, () -> fabric(settings)));
+        }
+        return chosen.isEmpty() ? all.subList(0, NAMES.indexOf("nccl")) : chosen;
     }
 
     /** Refuses what is wrong with the options or the input, before any rank has been placed. */
-    void validate() {
-        var _ = workloads(false, false, 0);
+    void validate(Settings settings) {
+        var _ = workloads(settings, false, false, 0);
         if (input != null) {
             if (text != null) {
                 throw Refusal.badInput("--text sizes generated text, so it can't go with --input.");
             }
             MapReduceCheck.requireReadable(input);
         }
+    }
+
+    /** A burn-in asks in every round. */
+    private FabricTree fabric(Settings settings) {
+        if (fabric == null) {
+            fabric = FabricLookup.fabric(settings);
+        }
+        return fabric;
     }
 
     private JacobiCheck jacobi(boolean simulated, long seed) {

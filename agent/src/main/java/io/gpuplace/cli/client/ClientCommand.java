@@ -46,16 +46,21 @@ abstract class ClientCommand extends SettingsCommand {
     }
 
     static <T> T withClient(Settings settings, Conversation<T> conversation) {
+        return withClient(settings, TIMEOUT, conversation);
+    }
+
+    /** @param timeout of each attempt */
+    static <T> T withClient(Settings settings, Duration timeout, Conversation<T> conversation) {
         boolean hasToken = settings.text(Setting.TOKEN).isPresent()
                 || settings.text(Setting.TOKEN_FILE).isPresent();
-        try (CoordinatorClient anonymous = client(settings, () -> null)) {
+        try (CoordinatorClient anonymous = client(settings, timeout, () -> null)) {
             var login = new MungeLogin(settings, anonymous);
             if (!hasToken) {
                 login.start();
             }
             try (CoordinatorClient client = hasToken
-                    ? PlacementPublisher.client(settings, address(settings), TIMEOUT, ATTEMPTS)
-                    : client(settings, login::token)) {
+                    ? PlacementPublisher.client(settings, address(settings), timeout, ATTEMPTS)
+                    : client(settings, timeout, login::token)) {
                 return conversation.with(client);
             }
         } catch (CoordinatorException failure) {
@@ -70,7 +75,11 @@ abstract class ClientCommand extends SettingsCommand {
     }
 
     static CoordinatorClient client(Settings settings, Supplier<@Nullable String> token) {
-        return PlacementPublisher.client(settings, address(settings), TIMEOUT, ATTEMPTS, token);
+        return client(settings, TIMEOUT, token);
+    }
+
+    private static CoordinatorClient client(Settings settings, Duration timeout, Supplier<@Nullable String> token) {
+        return PlacementPublisher.client(settings, address(settings), timeout, ATTEMPTS, token);
     }
 
     static Refusal refusal(CoordinatorException failure) {

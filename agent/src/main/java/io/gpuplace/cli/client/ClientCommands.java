@@ -15,6 +15,7 @@ public final class ClientCommands {
                 new NodesCommand(),
                 new NodeCommand(),
                 new GpuCommand(),
+                new FabricCommand(),
                 new HealthCommand(),
                 new FaultsCommand(),
                 new TopCommand(),

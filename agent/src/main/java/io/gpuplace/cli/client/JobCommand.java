@@ -4,6 +4,8 @@ import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import io.gpuplace.api.Allocation;
 import io.gpuplace.api.CoordinatorClient;
 import io.gpuplace.api.CoordinatorException;
+import io.gpuplace.api.FabricAudit;
+import io.gpuplace.api.Finding;
 import io.gpuplace.api.Json;
 import io.gpuplace.api.Placement;
 import io.gpuplace.api.Rank;
@@ -61,7 +63,8 @@ final class JobCommand extends ClientCommand {
     record JobDocument(
             @JsonUnwrapped Placement job,
             @Nullable List<RankFaults> faults,
-            @Nullable Allocation stepOf) {}
+            @Nullable Allocation stepOf,
+            @Nullable FabricAudit fabric) {}
 
     record RankDocument(@JsonUnwrapped Rank place, @Nullable List<RankFaults> faults) {}
 
@@ -71,7 +74,7 @@ final class JobCommand extends ClientCommand {
             throw Refusal.badInput("--format goes with none of --json, --rank and --from.");
         }
         if (from != null) {
-            show(Recordings.read(from, Console::warn).job(id, attempt), null, null);
+            show(Recordings.read(from, Console::warn).job(id, attempt), null, null, FabricAudit.NONE);
             return 0;
         }
         if (id == null) {
@@ -96,12 +99,17 @@ final class JobCommand extends ClientCommand {
             if (faults == null && !json) {
                 Console.printErr("this coordinator is too old to tell how ranks ended, or what faults they met.");
             }
-            show(job, faults, found.allocation());
+            FabricAudit audit = JobLookup.orNull(() -> client.fabricAudit(found.id(), job.attempt()));
+            audit = Objects.requireNonNullElse(audit, FabricAudit.NONE);
+            List<Finding> findings = new ArrayList<>(job.findings());
+            findings.addAll(audit.findings());
+            show(job.toBuilder().findings(findings).build(), faults, found.allocation(), audit);
         }
         return 0;
     }
 
-    private void show(Placement job, @Nullable List<RankFaults> faults, @Nullable Allocation allocation) {
+    private void show(
+            Placement job, @Nullable List<RankFaults> faults, @Nullable Allocation allocation, FabricAudit audit) {
         Rank chosen = chosenRank(job);
         List<@Nullable Boolean> estimates = new ArrayList<>();
         job.ranks().forEach(each -> estimates.add(each.endEstimated()));
@@ -117,11 +125,12 @@ final class JobCommand extends ClientCommand {
             allocation.steps().forEach(step -> estimates.add(step.endEstimated()));
         }
         print(
-                new JobDocument(job, faults, allocation),
+                new JobDocument(job, faults, allocation, audit.leaves().isEmpty() ? null : audit),
                 () -> (allocation == null
                                 ? JobText.job("Job", job, faults)
                                 : AllocationText.allocation(allocation, Instant.now()) + "\n\n"
                                         + JobText.job("Step", job, faults))
+                        + FabricText.job(audit)
                         + CellText.legend(estimates.stream()));
     }
 

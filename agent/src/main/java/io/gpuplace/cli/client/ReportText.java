@@ -3,6 +3,7 @@ package io.gpuplace.cli.client;
 import static io.gpuplace.cli.client.CellText.labelled;
 import static io.gpuplace.cli.client.CellText.rounded;
 
+import io.gpuplace.api.FabricAudit;
 import io.gpuplace.api.JobReport;
 import io.gpuplace.api.JobSummary;
 import io.gpuplace.api.Placement;
@@ -41,6 +42,7 @@ public final class ReportText {
             paragraphs.add(ranks(report, step));
         }
         return String.join("\n\n", paragraphs)
+                + FabricText.job(Objects.requireNonNullElse(report.fabric(), FabricAudit.NONE))
                 + faults(report)
                 + PlacementText.paragraph(report.advice().stream()
                         .map(advice -> "Advice: " + advice.message())

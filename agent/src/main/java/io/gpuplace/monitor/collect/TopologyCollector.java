@@ -17,19 +17,22 @@ import java.util.Objects;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Describes the node's sockets, GPUs, NICs and links for the coordinator's page. */
+/** Describes the node's sockets, GPUs, NICs and links for the coordinator's page, and how it is joined to the fabric. */
 public final class TopologyCollector implements Collector {
     private final Machine host;
     private final GpuRegistry gpus;
+    private final List<String> adapters;
     private List<?> lastInput = List.of();
     private @Nullable NodeTopology topology;
 
-    public TopologyCollector(Machine host, GpuRegistry gpus) {
+    /** @param adapters the GUIDs of its InfiniBand ports */
+    public TopologyCollector(Machine host, GpuRegistry gpus, List<String> adapters) {
         // Whether the agent itself could open a card says nothing of the ranks.
         this.host = host.withNics(host.nics().stream()
                 .filter(nic -> nic.isUp() && nic.physicalFunction() == null)
                 .toList());
         this.gpus = gpus;
+        this.adapters = adapters;
     }
 
     @Override
@@ -41,15 +44,27 @@ public final class TopologyCollector implements Collector {
         List<GpuLink> links = sample.driver.devices().stream()
                 .flatMap(device -> device.links().stream())
                 .toList();
+        NodeTopology.Membership fabric = new NodeTopology.Membership(nvlinkDomain(sample.driver), adapters);
         // A card that did not answer lists no links, though it still has them.
-        if (!List.of(cards, links).equals(lastInput) && (sample.driver.isComplete() || topology == null)) {
-            topology = describe(host.withGpus(cards, links));
-            lastInput = List.of(cards, links);
+        if (!List.of(cards, links, fabric).equals(lastInput) && (sample.driver.isComplete() || topology == null)) {
+            topology = describe(host.withGpus(cards, links), fabric);
+            lastInput = List.of(cards, links, fabric);
         }
         sample.topology = topology;
     }
 
-    private static NodeTopology describe(Machine machine) {
+    /** Spelt as NVIDIA's label nvidia.com/gpu.clique is. A node whose GPUs are in several has no one place. */
+    private static @Nullable String nvlinkDomain(DriverSample driver) {
+        List<String> domains = driver.devices().stream()
+                .map(device -> device.reading().nvlinkFabric())
+                .filter(fabric -> fabric != null && fabric.clusterUuid() != null && fabric.clique() != null)
+                .map(fabric -> fabric.clusterUuid() + "." + fabric.clique())
+                .distinct()
+                .toList();
+        return domains.size() == 1 ? domains.getFirst() : null;
+    }
+
+    private static NodeTopology describe(Machine machine, NodeTopology.Membership fabric) {
         Processors processors = machine.processors();
         List<NodeTopology.Socket> sockets = new ArrayList<>();
         for (CpuSet cpus : processors.sockets()) {
@@ -64,7 +79,8 @@ public final class TopologyCollector implements Collector {
                 machine.nics().stream()
                         .map(nic -> device(machine, nic.name(), nic.pci()))
                         .toList(),
-                links(machine));
+                links(machine),
+                fabric.nvlinkDomain() == null && fabric.adapters().isEmpty() ? null : fabric);
     }
 
     private static NodeTopology.Device device(Machine machine, String id, PciAddress pci) {

@@ -21,6 +21,7 @@ import io.gpuplace.system.gpu.cuda.CudaOrder;
 import io.gpuplace.system.gpu.nvml.NvmlDriver;
 import io.gpuplace.system.linux.Cpusets;
 import io.gpuplace.system.linux.GpuSysfs;
+import io.gpuplace.system.linux.PortGuids;
 import io.gpuplace.system.linux.Proc;
 import io.gpuplace.system.state.StateDirectory;
 import java.nio.file.Files;
@@ -204,6 +205,11 @@ final class LiveNode implements LocalNode {
             machine = NcclOverlay.apply(settings, host.withGpus(gpus(), driver().links()), findings);
         }
         return machine;
+    }
+
+    @Override
+    public List<String> adapterGuids() {
+        return PortGuids.read(SYS);
     }
 
     @Override

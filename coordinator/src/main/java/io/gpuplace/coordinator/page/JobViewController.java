@@ -9,6 +9,7 @@ import io.gpuplace.api.Json;
 import io.gpuplace.api.Page;
 import io.gpuplace.api.Rank;
 import io.gpuplace.api.RankFaults;
+import io.gpuplace.coordinator.fabric.FabricService;
 import io.gpuplace.coordinator.finding.FindingRepository;
 import io.gpuplace.coordinator.http.RequestMemory;
 import io.gpuplace.coordinator.job.AllocationService;
@@ -40,6 +41,7 @@ final class JobViewController implements ChangeListener {
     private final FindingRepository findings;
     private final RankFaultFinder faults;
     private final AllocationService allocations;
+    private final FabricService fabric;
 
     /** A large job may have a finding for every rank, and is read by every open page. */
     private final Cache<NotesKey, JobNotes> notes = Caffeine.newBuilder()
@@ -67,6 +69,7 @@ final class JobViewController implements ChangeListener {
             List<Rank> ranks,
             List<RankFaults> faults,
             Page<RankFaults> firstFaults,
+            @Nullable FabricView fabric,
             JobNotes notes) {}
 
     private record NotesKey(long revision, Viewer viewer, int from, int limit, FindingFilter filter) {}
@@ -77,6 +80,7 @@ final class JobViewController implements ChangeListener {
             RankRepository ranks,
             FindingRepository findings,
             RankFaultFinder faults,
+            FabricService fabric,
             AllocationService allocations) {
         this.cache = cache;
         this.jobs = jobs;
@@ -84,6 +88,7 @@ final class JobViewController implements ChangeListener {
         this.findings = findings;
         this.faults = faults;
         this.allocations = allocations;
+        this.fabric = fabric;
     }
 
     @Override
@@ -141,6 +146,7 @@ final class JobViewController implements ChangeListener {
                 range,
                 inRange,
                 first,
+                FabricView.of(fabric.audit(job)),
                 jobNotes);
     }
 

@@ -3,12 +3,15 @@ package io.gpuplace.coordinator.report;
 import io.gpuplace.api.Allocation;
 import io.gpuplace.api.AllocationRef;
 import io.gpuplace.api.AllocationSummary;
+import io.gpuplace.api.FabricAudit;
 import io.gpuplace.api.JobReport;
 import io.gpuplace.api.JobSummary;
 import io.gpuplace.api.Placement;
 import io.gpuplace.api.Rank;
 import io.gpuplace.api.Usage;
+import io.gpuplace.coordinator.fabric.FabricService;
 import io.gpuplace.coordinator.finding.FindingRepository;
+import io.gpuplace.coordinator.finding.Findings;
 import io.gpuplace.coordinator.http.RequestMemory;
 import io.gpuplace.coordinator.job.AllocationService;
 import io.gpuplace.coordinator.job.GpuTime;
@@ -50,6 +53,7 @@ public final class ReportService {
     private final GpuTimeRepository times;
     private final FindingRepository findings;
     private final RankFaultFinder faultFinder;
+    private final FabricService fabric;
     private final InstantSource clock;
 
     /**
@@ -74,6 +78,7 @@ public final class ReportService {
             GpuTimeRepository times,
             FindingRepository findings,
             RankFaultFinder faultFinder,
+            FabricService fabric,
             InstantSource clock) {
         this.allocations = allocations;
         this.jobs = jobs;
@@ -82,6 +87,7 @@ public final class ReportService {
         this.times = times;
         this.findings = findings;
         this.faultFinder = faultFinder;
+        this.fabric = fabric;
         this.clock = clock;
     }
 
@@ -186,6 +192,7 @@ public final class ReportService {
 
         var faults = new ReportFaults(viewer);
         subject.searched().forEach(each -> faults.add(each, each.equals(step), findings, faultFinder));
+        FabricAudit audit = step == null ? FabricAudit.NONE : fabric.audit(step);
         return new JobReport(
                 head.displayId(),
                 head.attempt(),
@@ -213,7 +220,9 @@ public final class ReportService {
                 ofRanks.spread(),
                 whole == null ? List.of() : listGpus(whole, ofGpus, end, limit),
                 step == null ? List.of() : listRanks(step, ofRanks, end, limit),
-                faults.findings(),
+                Stream.concat(faults.findings().stream(), audit.findings().stream())
+                        .sorted(Findings.WORST_FIRST)
+                        .toList(),
                 faults.xids(),
                 AdviceRules.of(new AdviceRules.Facts(
                         head.gpus(),
@@ -223,6 +232,7 @@ public final class ReportService {
                         ofGpus.entries(),
                         ofRanks.entries(),
                         faults.ranksWithFarCores())),
+                limit == 0 || audit.leaves().isEmpty() ? null : audit,
                 faults.isTruncated()
                         || (step != null && step.size() > limit)
                         || (whole != null

@@ -1,0 +1,5 @@
+/** The command that orders nodes along the fabric. */
+@NullMarked
+package io.gpuplace.cli.fabric;
+
+import org.jspecify.annotations.NullMarked;
