@@ -87,11 +87,14 @@ final class HookCommand {
                 return ExitStatus.DONE.code();
             }
             try (LocalNode node = Nodes.open(settings)) {
-                List<String> faults = new ArrayList<>(hooks.get().start(node));
-                if (faults.isEmpty() && settings.flag(Setting.HOOK_DRAIN)) {
-                    faults.addAll(liveFaults(node, settings, hooks.get().gpus(node)));
-                }
-                return exitStatus(settings, faults);
+                return exitStatus(
+                        settings,
+                        hooks.get()
+                                .start(
+                                        node,
+                                        gpus -> settings.flag(Setting.HOOK_DRAIN)
+                                                ? liveFaults(node, settings, gpus)
+                                                : List.of()));
             } catch (Refusal refusal) {
                 if (refusal.status() != ExitStatus.MISSING) {
                     throw refusal;

@@ -140,7 +140,7 @@ public final class NodeStatusReader {
                 if (restriction.kind() == GpuRestriction.Kind.CORDONED) {
                     cordoned.add(gpu.uuid());
                     sample.raise(gpu.finding("gpu-cordoned", Finding.INFO, restriction.reason() + "."));
-                } else if (restriction.kind() == GpuRestriction.Kind.UNHEALTHY) {
+                } else if (restriction.kind().isOutOfService()) {
                     sample.raise(gpu.finding("gpu-unhealthy", Finding.CRITICAL, restriction.reason() + "."));
                 }
             }

@@ -140,7 +140,7 @@ class ClientCommandsTest {
     void oneCommandSaysWhetherACrashedRanksGpuWasSick() {
         assertThat(gpuplace("job", "13_1", "--rank", "1").succeed().out())
                 .startsWith("Rank 1 of job 14.0")
-                .contains("Rank 1: Xid 48 n2, GPU-aaaaaaaa-0000: blames the GPU");
+                .contains("Rank 1: Xid 48 (double-bit memory error) n2, GPU-aaaaaaaa-0000: blames the GPU");
         assertThat(gpuplace("job", "14.0", "--rank", "0").succeed().out())
                 .contains("No fault of its GPU or node")
                 .doesNotContain("Xid", "as planned");

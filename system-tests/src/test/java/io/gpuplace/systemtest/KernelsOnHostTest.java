@@ -174,7 +174,7 @@ class KernelsOnHostTest {
 
     @Test
     void aBurnInFailsAGpuThatHeatSlowsDown() {
-        Run check = onTwoGpus(new Run(GPUPLACE, "check", "jacobi", "--grid=32", "--duration=100ms"));
+        Run check = onTwoGpus(new Run(GPUPLACE, "check", "jacobi", "--grid=32", "--iterations=2", "--duration=100ms"));
         new StandIn(folder, "throttle=0x20", "");
 
         assertThat(check.exitWith(1).out()).contains("burn-in FAILED: thermal-slowdown on rank 0");

@@ -82,6 +82,9 @@ public final class CheckCommand extends SettingsCommand {
     protected int run(Settings settings) {
         Duration limit = TimeOption.parse("--timeout", timeout);
         Duration burn = duration == null ? Duration.ZERO : TimeOption.parse("--duration", duration);
+        if (duration != null) {
+            options.lengthenForBurnIn();
+        }
         if (!List.of("auto", "direct", "staged").contains(transport)) {
             throw Refusal.invalid("--transport", transport, "auto, direct or staged");
         }

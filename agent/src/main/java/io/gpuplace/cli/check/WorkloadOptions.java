@@ -75,7 +75,10 @@ final class WorkloadOptions {
             description = "jacobi: the cells across and down (8192; simulated 256).")
     private @Nullable String grid;
 
-    @Option(names = "--iterations", paramLabel = "N", description = "jacobi: the sweeps (100; simulated 20).")
+    @Option(
+            names = "--iterations",
+            paramLabel = "N",
+            description = "jacobi: the sweeps (100; 5000 in a burn-in; simulated 20).")
     private @Nullable String iterations;
 
     @Option(
@@ -106,6 +109,13 @@ final class WorkloadOptions {
     private String repeats = "5";
 
     private @Nullable FabricTree fabric;
+
+    private String sweeps = "100";
+
+    /** The other workloads leave the GPU waiting for the host most of the time, so the solver gets most of each round. */
+    void lengthenForBurnIn() {
+        sweeps = "5000";
+    }
 
     /**
      * The chosen workloads, in order.
@@ -177,7 +187,7 @@ final class WorkloadOptions {
         return new JacobiCheck(
                 width,
                 (int) SizeOption.count("a side of --grid", sides[sides.length - 1], JacobiCheck.MAX_SIDE),
-                (int) SizeOption.count("--iterations", or(iterations, simulated ? "20" : "100"), MAX_REPEATS),
+                (int) SizeOption.count("--iterations", or(iterations, simulated ? "20" : sweeps), MAX_REPEATS),
                 precisions,
                 seed);
     }

@@ -8,6 +8,7 @@ import io.gpuplace.base.Text;
 import io.gpuplace.cli.output.Console;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -26,8 +27,11 @@ import picocli.CommandLine.Parameters;
             "  gpuplace cordon 'n[01-04]' GPU-5f3a90c1"
         })
 final class CordonCommand extends ClientCommand {
-    @Parameters(paramLabel = "GPUS", arity = "1..*", description = GpuNames.SEVERAL)
-    private List<String> operands = new ArrayList<>();
+    @Parameters(index = "0", paramLabel = "GPUS", description = GpuNames.SEVERAL)
+    private String first = "";
+
+    @Parameters(index = "1..*", paramLabel = "MORE", description = "Any number of further ones.")
+    private List<String> more = new ArrayList<>();
 
     @Option(
             names = "--reason",
@@ -37,6 +41,7 @@ final class CordonCommand extends ClientCommand {
 
     @Override
     int ask(CoordinatorClient client) throws CoordinatorException {
+        List<String> operands = Stream.concat(Stream.of(first), more.stream()).toList();
         List<GpuNames.Named> gpus = GpuNames.resolve(client, operands);
         List<Cordon> cordons = new ArrayList<>();
         for (GpuNames.Named gpu : gpus) {

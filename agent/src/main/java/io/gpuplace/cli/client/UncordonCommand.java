@@ -9,6 +9,7 @@ import io.gpuplace.base.Text;
 import io.gpuplace.cli.output.Console;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
@@ -17,11 +18,15 @@ import picocli.CommandLine.Parameters;
         description = "Lets ranks on GPUs again, and clears their hardware Xids and failed checks.",
         footer = {"", "Examples:", "  gpuplace uncordon n2:3", "  gpuplace uncordon 'n[01-04]'"})
 final class UncordonCommand extends ClientCommand {
-    @Parameters(paramLabel = "GPUS", arity = "1..*", description = GpuNames.SEVERAL)
-    private List<String> operands = new ArrayList<>();
+    @Parameters(index = "0", paramLabel = "GPUS", description = GpuNames.SEVERAL)
+    private String first = "";
+
+    @Parameters(index = "1..*", paramLabel = "MORE", description = "Any number of further ones.")
+    private List<String> more = new ArrayList<>();
 
     @Override
     int ask(CoordinatorClient client) throws CoordinatorException {
+        List<String> operands = Stream.concat(Stream.of(first), more.stream()).toList();
         List<GpuNames.Named> gpus = GpuNames.resolve(client, operands);
         List<Gpu> results = new ArrayList<>();
         for (GpuNames.Named gpu : gpus) {

@@ -36,6 +36,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.function.Function;
 
 /**
  * The prolog and the epilog, which root runs once for a job on each of its nodes. They record the allocation as the step
@@ -58,8 +59,12 @@ public final class SlurmJobHooks {
         environment = settings.environment();
     }
 
-    /** Records the job's start. Returns what is wrong with the node's GPUs that the job has, or that are missing. */
-    public List<String> start(LocalNode node) {
+    /**
+     * Records the job's start. Returns what is wrong with the node's GPUs that the job has, or that are missing.
+     *
+     * @param look is asked for the faults of the job's GPUs if none has been noted
+     */
+    public List<String> start(LocalNode node, Function<List<GpuDevice>, List<String>> look) {
         RankContext context = RankContext.of(node, settings, node.proc().self(), RankIdentity.ALONE);
         List<String> listed = HostList.expand(
                 environment.getOrDefault("SLURM_JOB_NODELIST", environment.getOrDefault("SLURM_NODELIST", "")));
@@ -90,7 +95,7 @@ public final class SlurmJobHooks {
             var _ = ClaimAllocator.record(new ClaimStore(node.stateDirectory()), claim);
             publisher.send(claim.toPlacement(user, Placement.RUNNING));
         }
-        return faults;
+        return faults.isEmpty() ? look.apply(gpus) : faults;
     }
 
     /**
@@ -125,14 +130,10 @@ public final class SlurmJobHooks {
                 .orElse(visible);
     }
 
-    /** The job's GPUs on this node, by its variables. */
-    public List<GpuDevice> gpus(LocalNode node) {
-        return gpus(node, RankContext.of(node, settings, node.proc().self(), RankIdentity.ALONE), List.of());
-    }
-
     /** The ended job's GPUs, without those that a process computes on or another job holds, as one with a shard of it does. */
     public List<GpuDevice> unusedGpus(LocalNode node) {
-        List<GpuDevice> gpus = new ArrayList<>(gpus(node));
+        List<GpuDevice> gpus = new ArrayList<>(
+                gpus(node, RankContext.of(node, settings, node.proc().self(), RankIdentity.ALONE), List.of()));
         gpus.removeIf(gpu -> !node.driver().processes(gpu).isEmpty());
         ClaimStore claims = new ClaimStore(node.stateDirectory());
         for (Holding held : claims.liveness().holdings(claims.current(_ -> {}))) {
