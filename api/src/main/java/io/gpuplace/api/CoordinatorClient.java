@@ -93,7 +93,7 @@ public final class CoordinatorClient implements AutoCloseable {
         return get(path("reports", id) + query("attempt", attempt, "limit", limit), JobReport.class);
     }
 
-    /** @param by {@code user}, {@code account}, {@code job} or {@code node} */
+    /** @param by {@code user}, {@code account} (or {@code namespace}, which is the same), {@code job} or {@code node} */
     public UsageTotals usage(Instant since, String by, @Nullable String user, int limit) throws CoordinatorException {
         return get("/api/v1/usage" + query("since", since, "by", by, "user", user, "limit", limit), UsageTotals.class);
     }

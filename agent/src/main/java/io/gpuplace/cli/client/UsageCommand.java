@@ -30,14 +30,14 @@ import picocli.CommandLine.Option;
             "  gpuplace usage --by job --user alice"
         })
 final class UsageCommand extends ClientCommand {
-    private static final List<String> GROUPS = List.of("user", "account", "job", "node");
+    private static final List<String> GROUPS = List.of("user", "account", "namespace", "job", "node");
     private static final int USUAL_ROWS = 50;
     private static final int MAX_ROWS = 50_000;
 
     @Option(names = "--since", paramLabel = "DURATION", description = "How far back (7d).")
     private String since = "7d";
 
-    @Option(names = "--by", paramLabel = "user|account|job|node", description = "What a row is (user).")
+    @Option(names = "--by", paramLabel = "user|account|namespace|job|node", description = "What a row is (user).")
     private String by = "user";
 
     @Option(names = "--user", paramLabel = "NAME", description = "Only this user's jobs.")
@@ -55,7 +55,7 @@ final class UsageCommand extends ClientCommand {
     @Override
     int ask(CoordinatorClient client) throws CoordinatorException {
         if (!GROUPS.contains(by)) {
-            throw Refusal.invalid("--by", by, "user, account, job or node");
+            throw Refusal.invalid("--by", by, "user, account, namespace, job or node");
         }
         if (csv && json) {
             throw Refusal.badInput("--csv and --json exclude each other.");
@@ -80,7 +80,7 @@ final class UsageCommand extends ClientCommand {
     private @Nullable String nameOf(UsageTotals.Item item) {
         return switch (by) {
             case "user" -> item.user();
-            case "account" -> item.account();
+            case "account", "namespace" -> item.account();
             case "job" -> item.job();
             default -> item.node();
         };

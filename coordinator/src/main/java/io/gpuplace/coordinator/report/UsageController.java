@@ -62,7 +62,7 @@ final class UsageController {
             @RequestParam @Nullable String user,
             @RequestParam(defaultValue = "1000") int limit,
             RequestMemory memory) {
-        Validate.oneOf("by", by, List.of("user", "account", "job", "node"));
+        Validate.oneOf("by", by, List.of("user", "account", "namespace", "job", "node"));
         Validate.optionalName("user", user);
         Validate.between("limit", limit, 1, MAX_ITEMS);
         memory.reserve(1000L * limit);
@@ -74,7 +74,8 @@ final class UsageController {
         return database.inSnapshot(() -> switch (by) {
             case "job" -> byJob(period, limit);
             case "node" -> by(Column.NODE, period, limit);
-            case "account" -> by(Column.ACCOUNT, period, limit);
+            // A Kubernetes job's account is its namespace.
+            case "account", "namespace" -> by(Column.ACCOUNT, period, limit);
             default -> by(Column.OWNER, period, limit);
         });
     }
