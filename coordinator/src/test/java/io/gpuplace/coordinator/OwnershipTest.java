@@ -294,6 +294,36 @@ class OwnershipTest {
         assertThat(read("/api/v1/nodes/" + other).json().get("findings")).hasSize(2);
     }
 
+    @Test
+    void aUsersFailedCheckKeepsNobodyOffUntilAnAdministratorConfirmsIt() {
+        submit(Role.ANN, check(home, 0, false));
+        assertThat(barredAtHome()).containsExactly(home + "-1");
+
+        submit(Role.ADMIN, check(home, 0, false));
+        assertThat(barredAtHome()).containsExactly(home + "-0", home + "-1");
+    }
+
+    private List<String> barredAtHome() {
+        return send(Role.HOME_NODE, report(home, anns()))
+                .json()
+                .path("failedChecks")
+                .findValuesAsString("uuid");
+    }
+
+    @Test
+    void aSecondAdministratorsCordonKeepsTheFirstsNameAndReason() {
+        for (String name : List.of("eve", "joe")) {
+            http.put(
+                    gpuPath(0) + "/cordon",
+                    Map.of("reason", name + "'s"),
+                    "Authorization",
+                    "Bearer " + Tokens.sign(SECRET, "admin", name, null));
+        }
+
+        assertThat(read(gpuPath(0)).as(Gpu.class).findings().getFirst().message())
+                .startsWith("Cordoned by eve: eve's; again by joe: joe's.");
+    }
+
     private Placement.Builder anns() {
         return job(id, 1, RUNNING, rank(0, home, 0)).startedAt(TestClock.START);
     }

@@ -8,6 +8,7 @@ import io.gpuplace.systemtest.support.Coordinator;
 import io.gpuplace.systemtest.support.Eventually;
 import io.gpuplace.systemtest.support.Run;
 import io.gpuplace.systemtest.support.StandIn;
+import io.gpuplace.systemtest.support.Tree;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -108,6 +109,22 @@ class HealthTest {
                         .at("/ranks/0/gpus/0/uuid")
                         .asString())
                 .isEqualTo(uuid(2));
+    }
+
+    @Test
+    void aLaunchAvoidsANicThatTheAgentHasNoted() throws IOException {
+        StandIn node = new StandIn(folder, "", "");
+        Path own = Files.createDirectories(folder.resolve("state/gpuplace-" + Files.getAttribute(folder, "unix:uid")));
+        String boot =
+                Files.readString(Path.of("/proc/sys/kernel/random/boot_id")).strip();
+        Files.writeString(own.resolve("health"), "health version=1 boot=" + boot + "\nnic name=mlx5_0 reason=flaps\n");
+
+        assertThat(gpuplace(node, "run --pin-nic -- printenv GPUPLACE_NICS NCCL_IB_HCA")
+                        .with("HWLOC_XMLFILE", Tree.DEMO_MACHINE)
+                        .succeed()
+                        .out())
+                .contains("mlx5_1")
+                .doesNotContain("mlx5_0");
     }
 
     @Test

@@ -31,7 +31,7 @@ class AlertDeliveryTest {
     private static final Pattern ADDRESS = Pattern.compile("Listening on\".* address=(\\S+)");
 
     private final List<String> posts = new CopyOnWriteArrayList<>();
-    private final StringBuffer mail = new StringBuffer();
+    private final List<String> mail = new CopyOnWriteArrayList<>();
 
     @TempDir
     Path folder;
@@ -64,7 +64,7 @@ class AlertDeliveryTest {
 
             Eventually.holds(
                     () -> "chat and mail; Alertmanager printed\n" + alertmanager.err(),
-                    () -> !posts.isEmpty() && mail.indexOf("\n.\n") >= 0);
+                    () -> !posts.isEmpty() && mail.contains("."));
             String[] facts = {
                 "on n1 is unhealthy", "GPU 1 (" + uuid(1) + ") reported Xid 79 (fallen off the bus)", "minutes: train ("
             };
@@ -73,7 +73,7 @@ class AlertDeliveryTest {
                             .at("/attachments/0/text")
                             .asString())
                     .contains(facts);
-            assertThat(mail.toString().replace("=\n", ""))
+            assertThat(String.join("\n", mail).replace("=\n", ""))
                     .contains("Subject: GpuplaceGpuUnhealthy n1")
                     .contains(facts);
         } finally {
@@ -102,7 +102,7 @@ class AlertDeliveryTest {
                 client.getOutputStream().write("220 ready\r\n".getBytes(UTF_8));
                 boolean inData = false;
                 for (String line = in.readLine(); line != null; line = in.readLine()) {
-                    mail.append(line).append('\n');
+                    mail.add(line);
                     String reply =
                             line.equals("DATA") ? "354 go on\r\n" : inData && !line.equals(".") ? "" : "250 ok\r\n";
                     inData = !reply.startsWith("250");
