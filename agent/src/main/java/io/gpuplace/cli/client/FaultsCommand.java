@@ -6,6 +6,7 @@ import io.gpuplace.api.FaultRanking;
 import io.gpuplace.api.GpuRef;
 import io.gpuplace.base.Refusal;
 import io.gpuplace.base.Text;
+import io.gpuplace.cli.TimeOption;
 import io.gpuplace.cli.output.Table;
 import java.util.List;
 import java.util.Objects;
@@ -39,7 +40,7 @@ final class FaultsCommand extends ClientCommand {
         if (limit < 1 || limit > MAX_ITEMS) {
             throw Refusal.invalid("--limit", Integer.toString(limit), "a number from 1 to " + MAX_ITEMS);
         }
-        FaultRanking ranking = client.faultRanking(GpuCommand.start(since), by, limit);
+        FaultRanking ranking = client.faultRanking(TimeOption.since("--since", since), by, limit);
         print(ranking, () -> text(ranking));
         return 0;
     }

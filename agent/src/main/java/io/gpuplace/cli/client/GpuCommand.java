@@ -27,15 +27,10 @@ final class GpuCommand extends ClientCommand {
 
     @Override
     int ask(CoordinatorClient client) throws CoordinatorException {
-        Instant from = since == null ? null : start(since);
+        Instant from = since == null ? null : TimeOption.since("--since", since);
         Gpu gpu = client.gpu(GpuNames.one(client, uuid));
         GpuHistory history = from == null ? null : client.history(gpu.uuid(), from, null);
         print(history == null ? gpu : history, () -> NodeText.gpu(gpu, history));
         return 0;
-    }
-
-    static Instant start(String span) {
-        Instant start = Instant.now().minus(TimeOption.parse("--since", span));
-        return start.isBefore(Instant.EPOCH) ? Instant.EPOCH : start;
     }
 }

@@ -1,0 +1,115 @@
+package io.gpuplace.systemtest;
+
+import static io.gpuplace.systemtest.support.Tree.GPUPLACE;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.gpuplace.systemtest.support.Eventually;
+import io.gpuplace.systemtest.support.Run;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import tools.jackson.databind.JsonNode;
+
+/** The commands' side of a login, with a real munged and tokens that last seconds. DebTest has several users. */
+@Tag("root")
+class LoginCommandTest {
+    private static final String SECRET = "the secret of the login test";
+
+    private static Run.Running munged;
+    private static Run.Running coordinator;
+    private static Path siteFile;
+
+    @BeforeAll
+    static void start(@TempDir Path folder) throws IOException {
+        Path socket = folder.resolve("socket");
+        Files.writeString(folder.resolve("key"), "key".repeat(32));
+        munged = new Run("sh", "-c", """
+                cd "$0"; exec munged --foreground --force --key-file=$0/key --socket=$0/socket --pid-file=$0/pid --seed-file=$0/seed
+                """, folder.toString()).start();
+        coordinator = new Run(
+                        GPUPLACE,
+                        "coordinator",
+                        "--port=0",
+                        "--data=" + folder.resolve("data"),
+                        "--munge",
+                        "--munge-socket=" + socket,
+                        "--login-ttl=4s")
+                .with("GPUPLACE_SECRET", SECRET)
+                .start();
+        String line = coordinator.awaitLines(1).getFirst();
+        siteFile = Files.writeString(
+                folder.resolve("gpuplace.conf"), """
+                GPUPLACE_COORDINATOR=%s/
+                GPUPLACE_MUNGE_SOCKET=%s
+                GPUPLACE_PUBLISH=0
+                """.formatted(line.substring(line.indexOf("http://")), socket));
+    }
+
+    @AfterAll
+    static void stop() {
+        coordinator.close();
+        munged.close();
+    }
+
+    private static Run shell(String script) {
+        return new Run("bash", "-ec", script).with("GPUPLACE", GPUPLACE).with("GPUPLACE_CONFIG", siteFile);
+    }
+
+    @Test
+    void topOutlivesItsFirstTokenAndAGivenTokenIsNeverReplaced() {
+        try (Run.Running top = shell("exec script -qefc '$GPUPLACE top --interval 300ms' /dev/null")
+                .with("TERM", "xterm")
+                .start()) {
+            top.awaitLines(1);
+            JsonNode login = shell("$GPUPLACE login --json").succeed().json();
+            Instant end = Instant.parse(login.path("expiresAt").asString());
+            Eventually.holds(() -> "the tokens' end", () -> Instant.now().isAfter(end.plusSeconds(1)));
+
+            assertThat(shell("$GPUPLACE jobs")
+                            .with("GPUPLACE_TOKEN", login.path("token").asString())
+                            .exitWith(2)
+                            .err())
+                    .contains("expired", "unless GPUPLACE_TOKEN is set");
+            assertThat(top.process().isAlive()).as(top.out()).isTrue();
+        }
+    }
+
+    @Test
+    void aLinkIsTheCoordinatorsAddressWithACode() {
+        assertThat(shell("$GPUPLACE login --link").succeed().out())
+                .matches("http://127.0.0.1:\\d+/#/sign-in\\?code=[\\w-]{43}\n");
+    }
+
+    @Test
+    void aMachineWithoutMungeIsToldWhatElseToDo() {
+        assertThat(shell("PATH=/nowhere $GPUPLACE jobs").exitWith(4).err())
+                .contains("munge is not in the PATH", "GPUPLACE_TOKEN");
+    }
+
+    @Test
+    void withTheSiteFileALaunchPublishesOnlyIfAskedTo(@TempDir Path state) {
+        Run map = shell("$GPUPLACE map --simulate ${GPUPLACE%/bin/*}/share/machines/demo.xml")
+                .with("GPUPLACE_STATE_DIR", state);
+
+        assertThat(map.succeed().messages()).isEmpty();
+        assertThat(map.with("GPUPLACE_PUBLISH", 1).succeed().err()).contains("not published", "401");
+    }
+
+    @Test
+    void theOptionsOfALoginNeedWhatTheyRestOn() {
+        assertThat(shell("$GPUPLACE coordinator --munge").exitWith(2).err()).contains("GPUPLACE_SECRET");
+        assertThat(shell("$GPUPLACE coordinator --login-ttl 1h").exitWith(2).err())
+                .contains("go with --munge");
+        assertThat(shell("PATH=/nowhere $GPUPLACE coordinator --munge")
+                        .with("GPUPLACE_SECRET", SECRET)
+                        .exitWith(2)
+                        .err())
+                .contains("Install the package munge");
+    }
+}
