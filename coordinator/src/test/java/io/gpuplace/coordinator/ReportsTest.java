@@ -210,7 +210,7 @@ class ReportsTest extends ServiceTest {
 
     @Test
     void aLargeJobHasItsSpreadAndItsOutliersWithTheirTimelines() {
-        pass(Duration.ofSeconds(600));
+        pass(Duration.ofMinutes(10));
         for (int node = 0; node < 60; node++) {
             String name = "n" + node;
             Placement.Builder job = job("big", 120, FINISHED, rank(2 * node, name, 0), rank(2 * node + 1, name, 1));

@@ -38,43 +38,48 @@ final class UsageBenchmark {
         this.service = service;
     }
 
-    /** One job of eight ranks a node, each rank and GPU with a full timeline of noise, which compresses worst. */
+    /** Each rank and each GPU has full timelines of noise, which compress worst. */
     void summaries() throws Exception {
-        try (CoordinatorClient client = CoordinatorClient.builder(service.address())
-                .token(() -> BenchService.TOKEN)
-                .build()) {
-            for (int node = 0; node < NODES; node++) {
-                client.report(
-                        "node" + node,
-                        NodeReport.builder("boot", 1, 3600)
-                                .jobs(List.of(part(node)))
-                                .build());
-            }
-        }
-        long bytes = ask(
-                service.jdbcUrl().startsWith("jdbc:sqlite")
-                        ? "select sum(pgsize) from dbstat where name like 'summaries%'"
-                        : "select pg_total_relation_size('summaries')");
-        service.judge(
-                "a summary, with its GPU's and its index",
-                bytes / (8 * NODES) + " bytes a rank",
-                "1,000",
-                bytes <= 1000L * 8 * NODES);
-        double seconds = median(3, () -> service.curl("/api/v1/reports/long"));
+        store("narrow", 1);
+        store("wide", 8);
+        double seconds = median(3, () -> service.curl("/api/v1/reports/wide"));
         JobReport report = Json.read(Files.readAllBytes(service.answer()), JobReport.class);
         require(report.rankSpread().count() == 8 * NODES, "the report lacks ranks");
         service.note("the report of 8,000 ranks", "median of 3 %.2f s".formatted(seconds));
     }
 
-    private Placement part(int node) {
+    private void store(String job, int ranksPerNode) throws Exception {
+        String size = service.jdbcUrl().startsWith("jdbc:sqlite")
+                ? "select sum(pgsize) from dbstat where name like 'summaries%'"
+                : "select pg_total_relation_size('summaries')";
+        long before = ask(size);
+        try (CoordinatorClient client = CoordinatorClient.builder(service.address())
+                .token(() -> BenchService.TOKEN)
+                .build()) {
+            for (int node = 0; node < NODES; node++) {
+                List<Placement> parts = List.of(part(job, node, ranksPerNode));
+                client.report(
+                        job + node,
+                        NodeReport.builder("boot", 1, 3600).jobs(parts).build());
+            }
+        }
+        long bytes = (ask(size) - before) / ((long) ranksPerNode * NODES);
+        service.judge(
+                "summaries of " + ranksPerNode + " ranks and GPUs a node",
+                bytes + " bytes a rank",
+                "1,000",
+                bytes <= 1000);
+    }
+
+    private Placement part(String job, int node, int size) {
         Instant end = start.plusSeconds(120 * STEP_SECONDS);
-        List<Rank> ranks = IntStream.range(0, 8)
-                .mapToObj(local -> Rank.builder(8 * node + local, "node" + node, local)
+        List<Rank> ranks = IntStream.range(0, size)
+                .mapToObj(local -> Rank.builder(size * node + local, job + node, local)
                         .gpus(List.of(GpuRef.of("GPU-" + new UUID(random.nextLong(), random.nextLong()))))
                         .build())
                 .toList();
-        return Placement.builder(8 * NODES)
-                .id("long")
+        return Placement.builder(size * NODES)
+                .id(job)
                 .state(Placement.FINISHED)
                 .startedAt(start)
                 .endedAt(end)

@@ -6,7 +6,6 @@ import io.gpuplace.api.Usage;
 import io.gpuplace.api.internal.UsageSum;
 import io.gpuplace.coordinator.store.Deflated;
 import java.util.function.ToDoubleFunction;
-import java.util.zip.Deflater;
 
 /** A part's summary as it is stored, made before the write lock is taken. The times are GPU-seconds. */
 @SuppressWarnings("ArrayRecordComponent") // These are never compared.
@@ -19,7 +18,7 @@ record PackedUsage(long samples, int gpus, double used, double idle, double unus
                 sum(usage, UsageSum::usedSeconds),
                 sum(usage, UsageSum::idleSeconds),
                 sum(usage, UsageSum::unusedSeconds),
-                Deflated.pack(Json.bytes(usage), Deflater.DEFAULT_COMPRESSION));
+                Deflated.SUMMARY.pack(Json.bytes(usage)));
     }
 
     private static double sum(PartUsage usage, ToDoubleFunction<Usage> seconds) {

@@ -79,8 +79,8 @@ public class UsageRepository {
         return jdbc
                 .sql("select node, doc from summaries where seq in (:keys) order by node")
                 .param("keys", keys)
-                .query((row, _) ->
-                        new OfNode(row.getString(1), Json.read(Deflated.unpack(row.getBytes(2)), PartUsage.class)))
+                .query((row, _) -> new OfNode(
+                        row.getString(1), Json.read(Deflated.SUMMARY.unpack(row.getBytes(2)), PartUsage.class)))
                 .list()
                 .stream();
     }

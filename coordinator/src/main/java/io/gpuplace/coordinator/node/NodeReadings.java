@@ -12,7 +12,6 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
-import java.util.zip.Deflater;
 import org.jspecify.annotations.Nullable;
 
 /** A node's last report, deflated, with the numbers that scrapes and look-ups need in arrays beside it. */
@@ -117,11 +116,11 @@ public final class NodeReadings {
     }
 
     static byte[] pack(byte[] json) {
-        return Deflated.pack(json, Deflater.BEST_SPEED);
+        return Deflated.REPORT.pack(json);
     }
 
     static NodeReport unpack(byte[] packed) {
-        return NodeReports.normalised(Json.read(Deflated.unpack(packed), NodeReport.class));
+        return NodeReports.normalised(Json.read(Deflated.REPORT.unpack(packed), NodeReport.class));
     }
 
     private static @Nullable Memory memory(long used, long total, long peak) {
