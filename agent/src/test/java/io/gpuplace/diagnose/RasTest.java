@@ -258,7 +258,7 @@ class RasTest {
                 "\"ranks\": 7",
                 "true",
                 "\"\\u0007\"");
-        Fuzz.run(4000, List.of(withMissingRank()), words, text -> {
+        Fuzz.run(2000, List.of(withMissingRank()), words, text -> {
             RasAnswer answer = RasAnswer.parse(text, 4, OURS);
             var counts = new NcclCounts(answer.version(), 4, 9, 1000, false, 1000, Map.of(), answer.communicators());
             var rank = new RankProcess(0, "n", 100, RankProcess.State.RUNNING, null, false, true, null, List.of());

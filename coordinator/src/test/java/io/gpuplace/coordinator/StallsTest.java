@@ -157,6 +157,10 @@ class StallsTest extends ServiceTest {
         assertThat(http.put(INSPECTION, "").as(Inspection.class)).isEqualTo(new Inspection(id, 2, 0, null));
         assertThat(reportOf(0).inspections())
                 .containsExactly(new ReportReply.Inspect(id, "j", "L", "ann", 10_000, 10_000));
+        // Another replica, like this one after a restart, reads the request from the database.
+        stop();
+        resume();
+        assertThat(reportOf(0).inspections()).hasSize(1);
         assertThat(send("n3", report("n3", 1)).inspections()).isEmpty();
 
         clock.advance(Duration.ofSeconds(10));

@@ -133,4 +133,21 @@ class UnprivilegedTest {
         }
         both.succeed();
     }
+
+    @Test
+    void aUserCanAskWhyOfTheirOwnJobAndOfNoOthers() {
+        Path program = Tree.compile("mpicc.mpich", "stall.c", folder.resolve("stall"));
+        try (Run.Running job = as(FIRST, "mpiexec.hydra", "-n", "2", program.toString(), "sleep", "1")
+                .with("UCX_TLS", "self,sm")
+                .with("GPUPLACE_JOB_ID", "first")
+                .start()) {
+            String pid = WhyTest.pids(job, 2).get(1);
+
+            WhyTest.assertNames(
+                    WhyTest.decided(as(FIRST, "gpuplace", "why", "--json", "--for=1s")), "hung", 1, pid, "is asleep");
+            assertThat(as(SECOND, "gpuplace", "why").exitWith(2).err())
+                    .contains("no job of yours runs")
+                    .doesNotContain("first");
+        }
+    }
 }

@@ -11,10 +11,10 @@ import java.util.Map;
 /** For {@code run --diagnose}: turns on what {@code why} can ask, and keeps it apart from other jobs'. */
 final class DiagnosisVariables {
     private static final int BUFFER_ENTRIES = 2000;
-    /** Above NCCL's usual 28028, and below the ports that the kernel and Kubernetes hand out. */
+    /** Above NCCL's usual 28028, and below PyTorch's 29400 and 29500, and the ports that the kernel and Kubernetes hand out. */
     private static final int FIRST_PORT = 28100;
 
-    private static final int PORTS = 1900;
+    private static final int PORTS = 1200;
 
     private DiagnosisVariables() {}
 

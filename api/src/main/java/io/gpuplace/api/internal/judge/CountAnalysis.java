@@ -68,7 +68,8 @@ final class CountAnalysis {
                             .put(
                                     slow.getKey(),
                                     "kept the others waiting in " + slow.getValue() + " of " + counts.looks()
-                                            + " looks, and no other rank in more than " + next);
+                                            + " looks, and no other rank in "
+                                            + (next == 0 ? "any" : "more than " + next));
                 }
             }
         }
