@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { html, joined } from "./dom.js";
 import { bytes, counted, number, percent, percentUsed, time } from "./format.js";
-import { card, chip, field, jobLink, nodeLink, nodeRows, nothing, pager } from "./parts.js";
+import { card, chip, field, jobLink, nodeLink, nodeRows, nothing, pager, share, total } from "./parts.js";
 import { address, wholeNumber } from "./route.js";
 import { badge, faultOf, lastFaultBadge, sign, simulatedNotice, simulatedTag, toneOf } from "./status.js";
 import { gpuTile, tileLegend } from "./tile.js";
@@ -22,8 +22,8 @@ export const clusterView = {
   },
   concerns: () => true,
   render({ health, memory, matching, nodes }, route) {
-    const { total, simulated } = health.nodes;
-    if (total === 0) {
+    const { total: count, simulated } = health.nodes;
+    if (count === 0) {
       return welcome();
     }
     const filters = html(
@@ -39,7 +39,7 @@ export const clusterView = {
       html("div.heading", html("h1", "Cluster"), badge(health.status)),
       simulatedNotice(
         simulated > 0,
-        simulated < total ? `${number(simulated)} of ${number(total)} nodes are` : "Every node is",
+        simulated < count ? `${number(simulated)} of ${number(count)} nodes are` : "Every node is",
       ),
       totals(health, memory),
       card(
@@ -58,14 +58,6 @@ export const clusterView = {
 };
 
 function totals({ nodes, gpus, findings, openFindings }, memory) {
-  const total = (name, value, remark, ...shares) =>
-    html(
-      "div.card.total",
-      html("h2", name),
-      html("p", html("strong", value), html("span.quiet", remark)),
-      html("div.shares", { "aria-hidden": "true" }, shares),
-    );
-  const share = (tone, size) => size > 0 && html(`span.${tone}`, { "--share": size });
   const byStatus = (counts) => WORST_FIRST.map((status) => share(toneOf(status), counts[status]));
   const used = percentUsed(memory);
   const cordons = address("findings", null, { code: "gpu-cordoned" });
@@ -112,9 +104,12 @@ function row({ node, worst, faults, jobs, moreGpus }) {
   );
 }
 
-function note(node, worst, jobs) {
+function note(node, worst, steps) {
   const isSilent = node.status === "silent";
   const others = node.findings - (isSilent ? 2 : 1);
+  // A scheduler's job stands for its steps.
+  const allocations = steps.filter((id) => id.endsWith(".extern")).map((id) => id.slice(0, -".extern".length));
+  const jobs = [...new Set(steps.map((id) => allocations.find((each) => id.startsWith(`${each}.`)) ?? id))];
   const links = jobs.map((id) => jobLink(id));
   for (const link of links) {
     link.tabIndex = -1;

@@ -35,6 +35,25 @@ export function withTroubles(ranks, faults, ofJob) {
   });
 }
 
+/** What an allocation's report has beyond the step that is shown: of its other steps, and of GPUs that no step used. */
+export function otherFaultsCard(report, firstFaults, { codes }) {
+  const keyOf = ({ code, gpu, at, raisedAt }) => [code, gpu, at ?? raisedAt].join();
+  const shown = new Set(firstFaults.items.flatMap(entries).map(keyOf));
+  const others = worstFirst(entries(report)).filter(
+    (fault) => isTrouble(fault) && !shown.has(keyOf(fault)) && !codes.some(({ name }) => name === fault.code),
+  );
+  return others.length > 0 && card("Elsewhere in this job", null, foldedList(others));
+}
+
+function foldedList(faults, rankLink) {
+  const folded = faults.slice(UNFOLDED);
+  const list = (some) => findingList(some, rankLink, { keepsSeverity: true });
+  return [
+    list(faults.slice(0, UNFOLDED)),
+    folded.length > 0 && html("details", html("summary", `${folded.length} more`), list(folded)),
+  ];
+}
+
 /** A node's fault is that of all its ranks, and is listed once. `chosen` has the faults of the rank in the address. */
 export function faultsCard({ items, next }, chosen, rankLink) {
   const ranks = [...(chosen ? [chosen] : []), ...items.filter(({ rank }) => rank !== chosen?.rank)];
@@ -45,15 +64,12 @@ export function faultsCard({ items, next }, chosen, rankLink) {
   const all = [...byFault.values()].map((group) => ({ ...group[0].fault, ranks: group.map(({ rank }) => rank) }));
   const isChosen = (fault) => fault.ranks.includes(chosen?.rank);
   const faults = worstFirst(all).toSorted((a, b) => isChosen(b) - isChosen(a));
-  const folded = faults.slice(UNFOLDED);
-  const list = (some) => findingList(some, rankLink, { keepsSeverity: true });
   return (
     faults.length > 0 &&
     card(
       "Faults while it ran",
       null,
-      list(faults.slice(0, UNFOLDED)),
-      folded.length > 0 && html("details", html("summary", `${folded.length} more`), list(folded)),
+      foldedList(faults, rankLink),
       next &&
         nothing([
           `These are of the first ${items.length} ranks that had any. The next is `,

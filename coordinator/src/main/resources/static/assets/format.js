@@ -38,6 +38,20 @@ export function percentUsed(memory) {
 
 export const percent = (value) => (value > 0 && value < 1 ? "<1%" : measure(value, "%"));
 
+/** With fewer decimals as it grows. */
+function rounded(value) {
+  return value > 0 && value < 0.01 ? "<0.01" : number(Number(value.toFixed(value < 1 ? 2 : value < 100 ? 1 : 0)));
+}
+
+export const gpuHours = (seconds) => (isKnown(seconds) ? rounded(seconds / 3600) : UNKNOWN);
+
+export function energy(joules) {
+  if (!isKnown(joules)) {
+    return UNKNOWN;
+  }
+  return joules < 3.6e6 ? `${rounded(joules / 3600)} Wh` : `${rounded(joules / 3.6e6)} kWh`;
+}
+
 export function memoryText(memory) {
   return bytes(memory?.usedBytes) + (isKnown(memory?.totalBytes) ? ` of ${bytes(memory.totalBytes)}` : "");
 }
@@ -62,7 +76,11 @@ export function duration({ state, startedAt, endedAt }) {
   if (!endedAt && state !== "running") {
     return UNKNOWN;
   }
-  const seconds = Math.max(0, Math.round((new Date(endedAt ?? Date.now()) - new Date(startedAt)) / 1000));
+  return span((new Date(endedAt ?? Date.now()) - new Date(startedAt)) / 1000);
+}
+
+export function span(exactSeconds) {
+  const seconds = Math.max(0, Math.round(exactSeconds));
   const minutes = Math.floor(seconds / 60);
   const hours = Math.floor(minutes / 60);
   if (hours >= 24) {

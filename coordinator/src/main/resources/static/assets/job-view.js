@@ -1,19 +1,23 @@
-// One job: a scheduler's with its steps, and one step's ranks, a stretch at a time.
+// One job: its report; a scheduler's steps; and one step's ranks, a stretch at a time.
 
 import { get } from "./api.js";
 import { checkList } from "./checks.js";
 import { html, joined } from "./dom.js";
-import { faultsCard, withTroubles } from "./faults.js";
+import { faultsCard, otherFaultsCard, withTroubles } from "./faults.js";
 import { findingsCard } from "./findings.js";
 import { isKnown, number, time } from "./format.js";
+import { heatMapCard } from "./heat-map.js";
 import { endOf, estimateLegend, exitOf, jobBadge, runTime } from "./life.js";
 import { memoryChart } from "./memory-chart.js";
 import { card, facts, field, heading, jobLink, nothing, pager, userLink } from "./parts.js";
 import { rankMap } from "./rank-map.js";
 import { planSummary, rankTable } from "./rank-table.js";
-import { here, wholeNumber } from "./route.js";
+import { adviceCard, busyCard, reportTotals, withoutFigures } from "./report.js";
+import { loadReport } from "./report-loader.js";
+import { address, here, wholeNumber } from "./route.js";
 import { badge, simulatedNotice } from "./status.js";
-import { allocationCards, sizeOf } from "./steps.js";
+import { allocationFacts, sizeOf, stepsCard } from "./steps.js";
+import { timelineCards } from "./timelines.js";
 
 const PER_PAGE = 128;
 const FINDINGS_PER_PAGE = 10;
@@ -25,23 +29,32 @@ function firstOf({ parameters }) {
 
 const firstFindingOf = ({ parameters }) => wholeNumber(parameters.findingsFrom) ?? 0;
 
+/** Without these, a requeue would turn a copied address into that of another attempt. */
+function pin({ job, allocation }, { subject, parameters }) {
+  const isAllocation = !parameters.attempt && [allocation?.id, allocation?.displayId].includes(subject);
+  return isAllocation ? { serial: allocation.serial } : { attempt: job.attempt };
+}
+
 export const jobView = {
   title: (route) => `Job ${route.subject}`,
-  load(route, signal) {
+  async load(route, signal, redraw) {
     const attempt = wholeNumber(route.parameters.attempt);
     const { serial, severity, code, text } = route.parameters;
     const range = { from: firstOf(route), limit: PER_PAGE };
     const findings = { severity, code, text, findingsFrom: firstFindingOf(route) };
-    return get("page/job", { id: route.subject, attempt, serial, ...range, ...findings }, signal);
+    const view = await get("page/job", { id: route.subject, attempt, serial, ...range, ...findings }, signal);
+    const pinned = pin(view, route);
+    const { id, state } = pinned.attempt ? view.job : view.allocation;
+    const metric = route.parameters.map === "memory" ? "memory" : "utilization";
+    return { ...view, measured: await loadReport({ id, ...pinned, state, metric }, signal, redraw) };
   },
-  /** Without these, a requeue would turn a copied address into that of another attempt. */
-  pin({ job, allocation }, { subject, parameters }) {
-    const isAllocation = !parameters.attempt && [allocation?.id, allocation?.displayId].includes(subject);
-    return isAllocation ? { serial: allocation.serial } : { attempt: job.attempt };
-  },
+  pin,
   concerns: ({ kind, subject }, _route, { job, allocation }) =>
     kind === "job" && (subject === job.id || subject.split(".")[0] === allocation?.id),
-  render({ job, allocation, attempts, newerSerial, ranks: known, faults, firstFaults, notes }, route) {
+  render({ job, allocation, attempts, newerSerial, ranks: known, faults, firstFaults, notes, measured }, route) {
+    const isAllocation = !pin({ job, allocation }, route).attempt;
+    const stalledElsewhere =
+      isAllocation && measured.report?.findings.find((each) => each.code === "job-stalled" && !each.clearedAt);
     const ranks = withTroubles(known, faults, notes.troubles);
     const chosen = wholeNumber(route.parameters.rank);
     const rankLink = (rank) => html("a", { href: here({ rank, from: null }) }, `rank ${rank}`);
@@ -61,22 +74,26 @@ export const jobView = {
     const scope =
       job.size > PER_PAGE && ranks.length > 0 ? `ranks ${number(ranks[0].rank)}–${number(ranks.at(-1).rank)}` : null;
     return [
-      heading("Job", allocation?.displayId ?? job.id, jobBadge(allocation ?? job)),
+      isAllocation
+        ? heading("Job", allocation.displayId, jobBadge(allocation))
+        : heading(allocation ? "Step" : "Job", job.id, jobBadge(job), allocation && parentLink(allocation)),
       simulatedNotice(job.simulated, "This job's GPUs are"),
       newerAttempt(job, allocation, attempts, newerSerial),
-      notes.stalled && stalled(notes.stalled, rankLink),
-      allocation
-        ? [
-            allocationCards(allocation, job),
-            card(`Step ${job.id}`, jobBadge(job), summary(job, attempts, notes.knownRanks)),
-          ]
-        : html("div.card", summary(job, attempts, notes.knownRanks)),
+      notes.stalled ? stalled(notes.stalled, rankLink) : stalledElsewhere && stalled(stalledElsewhere),
+      html("div.card", isAllocation ? allocationFacts(allocation) : summary(job, attempts, notes.knownRanks)),
       job.outcome !== "completed" && notes.firstEnd && firstEnd(notes.firstEnd, rankLink),
       faultsCard(
         firstFaults,
         faults.find(({ rank }) => rank === chosen),
         rankLink,
       ),
+      isAllocation &&
+        measured.report &&
+        !firstFaults.next &&
+        otherFaultsCard(measured.report, firstFaults, notes.findings),
+      reportCards(measured, job),
+      allocation && stepsCard(allocation, job),
+      isAllocation && card(`Step ${job.id}`, jobBadge(job), summary(job, attempts, notes.knownRanks)),
       notes.findings.total > 0 && findingsCard("Findings", notes.findings, route, findingsPaging, rankLink),
       notes.checks.length > 0 && card("Checks", null, checkList(notes.checks, rankLink)),
       card("Ranks on GPUs", steps, ranks.length > 0 ? rankMap(ranks) : nothing("No node has told of these ranks.")),
@@ -92,6 +109,34 @@ export const jobView = {
     ];
   },
 };
+
+function reportCards({ report, map, failure }, shown) {
+  if (!report?.usage) {
+    return [withoutFigures(report, failure), report && adviceCard(report)];
+  }
+  const { step, usage } = report;
+  const rankAddress = (rank) =>
+    step.id === shown.id && step.attempt === shown.attempt
+      ? here({ rank, from: null })
+      : address("job", step.id, { attempt: step.attempt, rank });
+  return [
+    reportTotals(report),
+    adviceCard(report),
+    usage.timeline && timelineCards(report),
+    map && heatMapCard(map, rankAddress),
+    failure && html("p.notice", `This report is incomplete or out of date: ${failure.message}`),
+    busyCard(report, rankAddress),
+  ];
+}
+
+function parentLink({ displayId, serial, name }) {
+  return html(
+    "span.quiet",
+    "of ",
+    jobLink(displayId, { serial }, `job ${displayId}`),
+    name && [", ", html("bdi", name)],
+  );
+}
 
 function summary(job, attempts, knownRanks) {
   const others = [
@@ -136,11 +181,17 @@ function newerAttempt(job, allocation, attempts, newerSerial) {
   );
 }
 
-function stalled({ message, raisedAt, rank }, rankLink) {
+/** One that only waits, as for a checkpoint, must not look broken. */
+function stalled({ severity, message, raisedAt, rank }, rankLink) {
+  const isWaiting = severity === "info";
   return html(
-    "section.card.alarm.bad",
+    `section.card.alarm.${isWaiting ? "note" : "bad"}`,
     { role: "alert", "data-key": "stalled" },
-    html("h2", "This job has stalled", raisedAt && html("span.quiet", ` · noticed at ${time(raisedAt)}`)),
-    html("p", message, isKnown(rank) && [" Go to ", rankLink(rank), "."]),
+    html(
+      "h2",
+      isWaiting ? "This job is waiting" : "This job has stalled",
+      raisedAt && html("span.quiet", ` · noticed at ${time(raisedAt)}`),
+    ),
+    html("p", message, rankLink && isKnown(rank) && [" Go to ", rankLink(rank), "."]),
   );
 }

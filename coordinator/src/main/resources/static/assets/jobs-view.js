@@ -6,6 +6,7 @@ import { number, time } from "./format.js";
 import { endOf, estimateLegend, jobBadge, runTime } from "./life.js";
 import { card, chip, field, jobLink, nothing, table, userLink } from "./parts.js";
 import { here } from "./route.js";
+import { spelling } from "./spelling.js";
 import { sign, simulatedTag } from "./status.js";
 
 const PER_PAGE = 100;
@@ -28,12 +29,6 @@ const COLUMNS = {
   Ended: endOf,
   Duration: runTime,
 };
-
-/** The coordinator's lists want a name in its own case, which the search knows. */
-async function spelling(kind, text, signal) {
-  const matches = text ? await get("page/search", { text }, signal) : [];
-  return matches.find((match) => match.kind === kind && match.name.toLowerCase() === text.toLowerCase())?.name ?? text;
-}
 
 export const jobsView = {
   isStill: true,

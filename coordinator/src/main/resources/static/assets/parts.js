@@ -1,7 +1,7 @@
 // What several views are made of.
 
 import { html } from "./dom.js";
-import { isKnown, memoryText, number, percentUsed, shortUuid, UNKNOWN } from "./format.js";
+import { memoryText, number, percentUsed, shortUuid, UNKNOWN } from "./format.js";
 import { address, FIRST_PAGE, here } from "./route.js";
 
 const MAX_UNWRAPPED = 20;
@@ -36,13 +36,16 @@ export function facts(values) {
 /** Columns are an object of headings and functions from an item to its cell; `rowOf` gives a row's attributes. */
 export function table(items, columns, rowOf = () => ({})) {
   const cells = Object.values(columns);
-  const headings = Object.keys(columns).map((name) => html("th", { scope: "col" }, name));
   const rows = items.map((item) =>
     html(
       "tr",
       rowOf(item),
       cells.map((cell) => tableCell(cell(item))),
     ),
+  );
+  const isFigure = (column) => rows[0]?.children[column].firstElementChild?.matches(".figure");
+  const headings = Object.keys(columns).map((name, i) =>
+    html("th", { scope: "col", class: isFigure(i) && "figure" }, name),
   );
   return html("div.scroller", html("table", html("thead", html("tr", headings)), html("tbody", rows)));
 }
@@ -63,10 +66,25 @@ export function nodeRows(names, rows) {
 
 export const nothing = (text) => html("p.nothing", text);
 
-export function meter(memory) {
-  const used = percentUsed(memory);
-  return html("span", isKnown(used) && html("span.meter", { "--fill": `${used}%` }), memoryText(memory));
+/** Text, after a bar that is filled to this percentage if that is known. */
+export function bar(filled, text, selector = "span.meter.wide") {
+  return html("span", Number.isFinite(filled) && html(selector, { "--fill": `${filled}%` }), text);
 }
+
+export const meter = (memory) => bar(percentUsed(memory), memoryText(memory), "span.meter");
+
+/** A card with one large figure, above a bar made of `share`s. */
+export function total(name, value, remark, ...shares) {
+  return html(
+    "div.card.total",
+    html("h2", name),
+    html("p", html("strong", value), html("span.quiet", remark)),
+    html("div.shares", { "aria-hidden": "true" }, shares),
+  );
+}
+
+/** Flexbox leaves a gap if the shares add up to less than 1, so they are scaled. */
+export const share = (tone, size) => size > 0 && html(`span.${tone}`, { "--share": 100 * size });
 
 /** A link that sets one parameter of the view. */
 export function chip(route, parameter, value, ...label) {

@@ -31,11 +31,15 @@ function patchChildren(shown, wanted) {
 }
 
 function patchNode(shown, wanted) {
-  if (shown.isEqualNode(wanted)) {
+  if (!wanted.plot && shown.isEqualNode(wanted)) {
     return shown;
   }
   if (shown instanceof Text) {
     shown.data = wanted.data;
+  } else if (wanted.plot) {
+    // A chart makes its own children.
+    shown.ariaLabel = wanted.ariaLabel;
+    shown.plot = wanted.plot;
   } else {
     patchAttributes(shown, wanted);
     patchChildren(shown, wanted);

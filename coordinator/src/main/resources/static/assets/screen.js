@@ -1,6 +1,6 @@
 // Shows one view at a time, and keeps it fresh.
 //
-// A view has `title(route)`, `load(route, signal)`, `render(data, route, caller)` and `concerns(event, route, data)`.
+// A view has `title(route)`, `load(route, signal, redraw)`, `render(data, route, caller)` and `concerns(event, route, data)`.
 // One without readings, which change without an event, has `isStill`. One whose address could come to mean
 // something else has `pin(data, route)`, which gives the parameters that prevent it.
 
@@ -19,6 +19,7 @@ import { patch } from "./patch.js";
 import { leavePlace, returnToPlace, showChosen } from "./place.js";
 import { Refresher } from "./refresher.js";
 import { currentRoute, here } from "./route.js";
+import { usageView } from "./usage-view.js";
 
 const READINGS_MS = 5000;
 const STILL_MS = 60_000;
@@ -27,6 +28,7 @@ const MAX_KEPT = 20;
 const VIEWS = new Map([
   ["cluster", clusterView],
   ["jobs", jobsView],
+  ["usage", usageView],
   ["findings", findingsView],
   ["job", jobView],
   ["node", nodeView],
@@ -84,7 +86,7 @@ async function refresh(visit) {
   const { view, leaving } = visit;
   const overdue = setTimeout(() => fail(visit, new Refusal(0, "the coordinator does not answer")), OVERDUE_MS);
   try {
-    const data = await view.load(visit.route, leaving.signal);
+    const data = await view.load(visit.route, leaving.signal, () => redraw(visit));
     leaving.signal.throwIfAborted();
     const answer = { data, loadedAt: new Date() };
     keep(answer);
@@ -101,6 +103,13 @@ async function refresh(visit) {
     return READINGS_MS;
   } finally {
     clearTimeout(overdue);
+  }
+}
+
+/** For a part of the data that has come late. */
+function redraw(visit) {
+  if (visit === open && visit.data) {
+    show(visit, visit.view.render(visit.data, visit.route, visit.caller));
   }
 }
 

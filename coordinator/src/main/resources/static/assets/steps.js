@@ -1,4 +1,4 @@
-// A scheduler's job above its step: what it is, how it ended, and its other steps.
+// A scheduler's job: what it is, how it ended, and its steps.
 import { html, joined } from "./dom.js";
 import { counted, number, time } from "./format.js";
 import { endOf, jobBadge, runTime } from "./life.js";
@@ -20,8 +20,22 @@ const COLUMNS = {
   Duration: runTime,
 };
 
-export function allocationCards(allocation, shown) {
-  const { displayId, id, attempt, steps, stepCount, truncated } = allocation;
+export function allocationFacts(allocation) {
+  const { displayId, id, attempt } = allocation;
+  return facts({
+    Name: allocation.name,
+    User: userLink(allocation.user),
+    Account: allocation.account,
+    ...(id !== displayId && { "Job id": id }),
+    GPUs: `${number(allocation.gpus)} on ${counted(allocation.nodes, "node")}`,
+    Started: time(allocation.startedAt),
+    Ended: endOf(allocation),
+    Duration: runTime(allocation),
+    Attempt: joined([attempt, html("a", { href: address("jobs", null, { id }) }, "all")], " · "),
+  });
+}
+
+export function stepsCard({ steps, stepCount, truncated }, shown) {
   const isShown = (step) => step.id === shown.id && step.attempt === shown.attempt;
   const list = (some) =>
     table(some, COLUMNS, (step) => ({
@@ -30,27 +44,11 @@ export function allocationCards(allocation, shown) {
       "aria-current": isShown(step) && "true",
     }));
   const earlier = steps.slice(0, -MAX_STEPS);
-  return [
-    html(
-      "div.card",
-      facts({
-        Name: allocation.name,
-        User: userLink(allocation.user),
-        Account: allocation.account,
-        ...(id !== displayId && { "Job id": id }),
-        GPUs: `${number(allocation.gpus)} on ${counted(allocation.nodes, "node")}`,
-        Started: time(allocation.startedAt),
-        Ended: endOf(allocation),
-        Duration: runTime(allocation),
-        Attempt: joined([attempt, html("a", { href: address("jobs", null, { id }) }, "all")], " · "),
-      }),
-    ),
-    card(
-      "Steps",
-      null,
-      earlier.length > 0 && html("details", html("summary", `${number(earlier.length)} earlier`), list(earlier)),
-      list(steps.slice(-MAX_STEPS)),
-      truncated && stepCount > steps.length && nothing(`These are the newest of ${number(stepCount)}.`),
-    ),
-  ];
+  return card(
+    "Steps",
+    null,
+    earlier.length > 0 && html("details", html("summary", `${number(earlier.length)} earlier`), list(earlier)),
+    list(steps.slice(-MAX_STEPS)),
+    truncated && stepCount > steps.length && nothing(`These are the newest of ${number(stepCount)}.`),
+  );
 }

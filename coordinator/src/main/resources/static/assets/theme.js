@@ -13,6 +13,8 @@ export function setUpTheme() {
     document.documentElement.dataset.theme = forThisBrowser.getItem(KEY) ?? "";
     button.textContent = other() === "dark" ? "Dark" : "Light";
     button.title = `Switch to the ${other()} theme`;
+    // A canvas keeps the colours that it was painted in.
+    document.dispatchEvent(new Event("themechange"));
   };
   button.addEventListener("click", () => {
     if (other() === system()) {

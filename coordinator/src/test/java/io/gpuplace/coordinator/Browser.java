@@ -137,6 +137,17 @@ final class Browser implements AutoCloseable {
         found.getFirst().click();
     }
 
+    /** Moves the pointer to these shares of an element's width and height, when performed. */
+    Actions pointAt(String selector, double across, double down) {
+        List<?> place = (List<?>) run("""
+                const [selector, across, down] = arguments, element = document.querySelector(selector);
+                element.scrollIntoView({block: 'center'});
+                const {left, top, width, height} = element.getBoundingClientRect();
+                return [left + across * width, top + down * height].map(Math.floor);""", selector, across, down);
+        return new Actions(driver)
+                .moveToLocation(((Number) place.getFirst()).intValue(), ((Number) place.getLast()).intValue());
+    }
+
     /** Sends keys to whatever has the focus. */
     void press(CharSequence... keys) {
         new Actions(driver).sendKeys(keys).perform();

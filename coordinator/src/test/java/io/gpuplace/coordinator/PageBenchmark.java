@@ -2,8 +2,10 @@ package io.gpuplace.coordinator;
 
 import io.gpuplace.api.CoordinatorClient;
 import io.gpuplace.api.CoordinatorException;
+import io.gpuplace.api.NodeReport;
 import io.gpuplace.api.Placement;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Arrays;
 import java.util.Locale;
 import java.util.stream.IntStream;
@@ -15,6 +17,7 @@ final class PageBenchmark {
     private static final int NODES = 10_000;
     private static final int RANKS = 100_000;
     private static final int RANKS_PER_PART = 10_000;
+    private static final int MEASURED_RANKS = 16_384;
     private static final int READERS = 50;
     private static final int ROUNDS = 10;
     private static final double NEVER_SILENT_SECONDS = 3600;
@@ -30,6 +33,14 @@ final class PageBenchmark {
             }).observe(main, {attributeFilter: ['aria-busy']});
             location.hash = address;""";
 
+    /** From following a link until the frame in which the job's heat map names its slow rank. */
+    private static final String OPEN_A_REPORT = """
+            const [address, done] = arguments, start = performance.now(), id = address.split('/').pop();
+            const look = () => document.querySelector('.outliers')?.textContent.includes(`rank 77 on n${id}-`)
+              ? setTimeout(() => done(performance.now() - start)) : requestAnimationFrame(look);
+            location.hash = address;
+            look();""";
+
     private static final String FETCH = """
             const [path, copies, done] = arguments, start = performance.now();
             const headers = {Authorization: 'Bearer ' + sessionStorage['gpuplace.token']};
@@ -39,6 +50,7 @@ final class PageBenchmark {
     private final BenchService service;
     private final Browser browser;
     private final CoordinatorClient client;
+    private int lastId = 9_000_000;
 
     private PageBenchmark(BenchService service, Browser browser, CoordinatorClient client) {
         this.service = service;
@@ -87,6 +99,30 @@ final class PageBenchmark {
         service.note("a search", String.format(Locale.ROOT, "%.0f ms", median(searches)));
         readers();
         storm();
+        reports();
+    }
+
+    /** Each opening is of a job that nobody has looked at lately, so nothing is cached. */
+    private void reports() {
+        browser.go("#/jobs?user=nobody");
+        double[] times = IntStream.of(128, 128, MEASURED_RANKS)
+                .mapToDouble(size -> {
+                    var job = new MeasuredJob(
+                            String.valueOf(++lastId),
+                            "ann",
+                            size,
+                            8,
+                            Instant.now(),
+                            (rank, minute) -> rank == 77 ? 30 : 85 + (rank + minute) % 9);
+                    IntStream.range(0, job.nodes())
+                            .parallel()
+                            .forEach(node ->
+                                    report(job.node(node), job.report(node).build()));
+                    return ((Number) browser.runUntilDone(OPEN_A_REPORT, "#/job/" + job.id())).doubleValue();
+                })
+                .toArray();
+        compare("a report's heat map, 16,384 ranks and 128", times[2], times[1]);
+        browser.photograph("large-report");
     }
 
     private void readers() throws InterruptedException {
@@ -138,14 +174,18 @@ final class PageBenchmark {
     }
 
     private void report(int from, int to, int round) {
-        IntStream.range(from, to).parallel().forEach(node -> {
-            try {
-                client.report(
-                        BenchFleet.rank(0, node).build().node(), BenchFleet.report(node, round, NEVER_SILENT_SECONDS));
-            } catch (CoordinatorException e) {
-                throw new IllegalStateException(e);
-            }
-        });
+        IntStream.range(from, to)
+                .parallel()
+                .forEach(node -> report(
+                        BenchFleet.rank(0, node).build().node(), BenchFleet.report(node, round, NEVER_SILENT_SECONDS)));
+    }
+
+    private void report(String node, NodeReport report) {
+        try {
+            client.report(node, report);
+        } catch (CoordinatorException e) {
+            throw new IllegalStateException(e);
+        }
     }
 
     private void putJob(String id, int size) throws CoordinatorException {

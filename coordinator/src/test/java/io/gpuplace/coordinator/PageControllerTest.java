@@ -142,6 +142,28 @@ class PageControllerTest extends ServiceTest {
         assertThat(firstEnd()).as("a tie").isEmpty();
     }
 
+    @Test
+    void aHeatMapHasEachMeasuredRankAndEndsWithTheStep() {
+        var job = new MeasuredJob("7", "ann", 12, 4, TestClock.at(-60), (rank, _) -> rank == 9 ? 20 : 80);
+        for (int node : List.of(0, 2)) {
+            send(job.node(node), job.report(node));
+        }
+        JsonNode map = http.get("/api/page/heat-map?id=7.0").json();
+        assertThat(map.get("stepSeconds").asInt()).isEqualTo(60);
+        assertThat(map.get("rows")
+                        .valueStream()
+                        .map(row -> row.get("rank") + ":" + row.at("/percent/119")
+                                + (row.get("standsOut").asBoolean() ? "!" : "")))
+                .containsExactly("0:80", "1:80", "2:80", "3:80", "8:80", "9:20!", "10:80", "11:80");
+        assertThat(http.get("/api/page/heat-map?id=7.0&metric=memory")
+                        .json()
+                        .at("/median/0")
+                        .asInt())
+                .isEqualTo(50);
+        assertThat(http.get("/api/page/heat-map?id=7.0&metric=heat").refusal()).isEqualTo("400 metric");
+        assertThat(http.get("/api/page/heat-map?id=8.0").refusal()).isEqualTo("404");
+    }
+
     private String firstEnd() {
         JsonNode first = http.get("/api/page/job?id=j").json().at("/notes/firstEnd");
         return (first.at("/rank/rank") + " " + first.path("certain") + " " + first.path("leadMillis")).strip();

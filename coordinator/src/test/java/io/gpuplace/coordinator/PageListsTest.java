@@ -44,6 +44,10 @@ class PageListsTest extends BrowserTest {
         eventually(() -> assertThat(browser.text("[data-key=Findings]")).contains("1–10 of 25", "Of rank 600."));
         browser.click("[data-key=Findings] .pager a[href]");
         eventually(() -> assertThat(browser.text("[data-key=Findings]")).contains("11–20 of 25", "Of rank 610."));
+
+        put(job("saving", 1, Placement.RUNNING).findings(List.of(Finding.info("job-stalled", "Rank 0 writes."))));
+        browser.go("#/job/saving");
+        assertThat(browser.text(".alarm:not(.bad)")).contains("This job is waiting", "Rank 0 writes.");
     }
 
     @Test

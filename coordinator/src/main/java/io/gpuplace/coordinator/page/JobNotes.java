@@ -69,11 +69,11 @@ record JobNotes(
             // Before the filter, which must not match what the viewer may not read.
             Finding finding = viewer.ownFinding(stored.finding());
             page.add(finding);
+            if (finding.clearedAt() == null && finding.code().equals("job-stalled")) {
+                stalled = finding;
+            }
             if (finding.clearedAt() != null || Findings.weight(finding) == 0) {
                 continue;
-            }
-            if (stalled == null && finding.code().equals("job-stalled")) {
-                stalled = finding;
             }
             if (finding.rank() != null && numbers.contains(finding.rank())) {
                 ofRanks.merge(finding.rank(), finding, WORSE);

@@ -1,0 +1,143 @@
+// GPU-hours held, used and idle, by user, account, job or node.
+
+import { get } from "./api.js";
+import { html } from "./dom.js";
+import { counted, gpuHours, number, percent, time } from "./format.js";
+import { card, chip, field, jobLink, nodeLink, nothing, pager, share, table, total } from "./parts.js";
+import { address, wholeNumber } from "./route.js";
+import { spelling } from "./spelling.js";
+import { simulatedNotice } from "./status.js";
+
+const PER_PAGE = 50;
+const MAX_ITEMS = 1000;
+const DAY_MS = 86_400_000;
+const DEFAULT_DAYS = 7;
+
+const named = (name, link) => (name ? link(name) : html("span.quiet", "unknown"));
+
+const NAMES = {
+  user: {
+    User: ({ user }, { days }) =>
+      named(user, () => html("a", { href: address("usage", null, { days, by: "job", user }) }, user)),
+  },
+  account: { Account: ({ account }) => named(account, (name) => html("bdi", name)) },
+  job: {
+    Job: ({ job, serial }) => jobLink(job, { serial }),
+    User: (item) => item.user,
+    Account: (item) => item.account,
+  },
+  node: { Node: ({ node }) => nodeLink(node) },
+};
+
+const groupingOf = ({ by }) => (Object.hasOwn(NAMES, by ?? "") ? by : "user");
+const unmeasured = (item) => Math.max(0, item.gpuSeconds - item.usedGpuSeconds - item.idleGpuSeconds);
+
+/** Of the time that was measured. */
+function usedPercent({ usedGpuSeconds: used, idleGpuSeconds: idle }) {
+  return used + idle > 0 ? (100 * used) / (used + idle) : undefined;
+}
+
+const shares = (item) => [
+  share("note", item.usedGpuSeconds),
+  share("warn", item.idleGpuSeconds - item.unusedGpuSeconds),
+  share("bad", item.unusedGpuSeconds),
+  share("rest", unmeasured(item)),
+];
+
+export const usageView = {
+  isStill: true,
+  title: ({ parameters }) => (parameters.user ? `Usage of ${parameters.user}` : "Usage"),
+  async load({ parameters }, signal) {
+    const since = Date.now() - (wholeNumber(parameters.days) ?? DEFAULT_DAYS) * DAY_MS;
+    const asked = {
+      since: new Date(Math.max(0, since)).toISOString(),
+      by: groupingOf(parameters),
+      user: await spelling("user", parameters.user, signal),
+    };
+    const [usage, cluster] = await Promise.all([
+      get("v1/usage", { ...asked, limit: MAX_ITEMS }, signal),
+      get("page/cluster", { limit: 1 }, signal),
+    ]);
+    return { ...usage, nodes: cluster.health.nodes };
+  },
+  concerns: () => false,
+  render({ since, items, total: all, truncated, nodes }, route) {
+    const from = wholeNumber(route.parameters.from) ?? 0;
+    const periods = html(
+      "div.filters.periods",
+      [1, DEFAULT_DAYS, 30].map((days) =>
+        chip(route, "days", days === DEFAULT_DAYS ? null : String(days), counted(days, "day")),
+      ),
+    );
+    const filters = html(
+      "div.filters",
+      Object.keys(NAMES).map((by) => chip(route, "by", by === "user" ? null : by, `by ${by}`)),
+      field(route, "user", "User"),
+    );
+    return [
+      html("div.heading", html("h1", this.title(route)), html("span.quiet", `GPU-hours since ${time(since)}`), periods),
+      simulatedNotice(nodes.simulated > 0, `${number(nodes.simulated)} of ${number(nodes.total)} nodes are`),
+      totals(all),
+      card(
+        "Most idle time first",
+        filters,
+        items.length > 0
+          ? rows(items, from, groupingOf(route.parameters), route)
+          : nothing("No job held a GPU in this time."),
+        html(
+          "div.foot",
+          legend(),
+          truncated && html("span.quiet", `Only the first ${number(items.length)} are listed. The totals are of all.`),
+          pager(from, PER_PAGE, items.length),
+        ),
+      ),
+    ];
+  },
+};
+
+function totals(all) {
+  const part = (name, tone, seconds) =>
+    total(
+      name,
+      gpuHours(seconds),
+      all.gpuSeconds > 0 && `${percent((100 * seconds) / all.gpuSeconds)} of held`,
+      share(tone, seconds),
+      share("rest", all.gpuSeconds - seconds),
+    );
+  return html(
+    "div.totals",
+    total("Held", gpuHours(all.gpuSeconds), `by ${counted(all.jobs, "job")}`, shares(all)),
+    part("Used", "note", all.usedGpuSeconds),
+    part("Idle", "warn", all.idleGpuSeconds),
+    part("Idle, and not even opened", "bad", all.unusedGpuSeconds),
+  );
+}
+
+function rows(items, from, by, route) {
+  const most = Math.max(...items.map((item) => item.gpuSeconds), 1);
+  const figure = (text) => html("span.figure", text);
+  const columns = {
+    ...Object.fromEntries(
+      Object.entries(NAMES[by]).map(([title, cell]) => [title, (item) => cell(item, route.parameters)]),
+    ),
+    ...(by !== "job" && { Jobs: (item) => figure(number(item.jobs)) }),
+    Held: (item) => figure(gpuHours(item.gpuSeconds)),
+    Used: (item) => figure(gpuHours(item.usedGpuSeconds)),
+    Idle: (item) => figure(gpuHours(item.idleGpuSeconds)),
+    "Not opened": (item) => figure(gpuHours(item.unusedGpuSeconds)),
+    Utilisation: (item) => figure(percent(usedPercent(item))),
+    "GPU-hours": (item) => html("div.shares.wide", { "--width": `${(100 * item.gpuSeconds) / most}%` }, shares(item)),
+  };
+  return table(items.slice(from, from + PER_PAGE), columns);
+}
+
+function legend() {
+  const entry = (tone, text) => html("li", html("div.shares.swatch", share(tone, 1)), text);
+  return html(
+    "ul.legend",
+    entry("note", "a kernel ran"),
+    entry("warn", "open, but idle"),
+    entry("bad", "not opened"),
+    entry("rest", "not measured"),
+  );
+}
