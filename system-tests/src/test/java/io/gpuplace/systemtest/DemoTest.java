@@ -66,7 +66,13 @@ class DemoTest {
                     .doesNotContain("SIMULATED");
             assertThat(fetch(url)).contains("<title>gpuplace</title>");
             assertThat(fetch(url + "api/page/job?id=demo")).contains("\"state\":\"running\"");
-            assertThat(fetch(url + "api/page/cluster")).contains(StandIn.uuid(0));
+            assertThat(fetch(url + "api/page/cluster?status=healthy&limit=256")).contains(StandIn.uuid(0));
+            assertThat(demo.out())
+                    .contains(url + "#/job/4710", url + "#/job/4711", url + "#/job/4712", url + "#/job/4715");
+            assertThat(fetch(url + "api/v1/reports/4710?limit=0")).contains("\"simulated\":true", "rank 1417");
+            assertThat(fetch(url + "api/v1/reports/4711?limit=0")).contains("\"outcome\":\"failed\"", "\"code\":48");
+            assertThat(fetch(url + "api/v1/reports/4712?limit=0")).contains("7 of its 8 GPUs");
+            assertThat(fetch(url + "api/page/job?id=4715")).contains("\"stalled\":");
             assertThat(survivors()).hasSizeGreaterThan(4);
 
             Files.write(keys, new byte[] {3});
