@@ -118,7 +118,7 @@ class PageTest {
     @Test
     void theClusterHasItsProblemsFirstAndSaysThemInWords() {
         signIn(READER, "");
-        assertThat(String.join(" ", browser.texts(".row-name a"))).isEqualTo("n7 n11 n3 n6 n10 n1 n2 n4 n5 n8 n9 n12");
+        assertThat(String.join(" ", browser.texts(".row-name a"))).isEqualTo("n7 n11 n6 n10 n1 n2 n3 n4 n5 n8 n9 n12");
         assertThat(browser.text("[data-key=n7]")).contains("simulated", "unhealthy", "4 ✕ 0%", "check-failed-memory");
         assertThat(browser.text(".notice")).contains("Every node is simulated");
         assertThat(browser.texts("[data-key=n12] .tile span, [data-key=n11] .tile span"))
@@ -130,11 +130,11 @@ class PageTest {
                 .matches("--fill: 2\\d\\.\\d+%;");
 
         browser.click(".chip[href$=degraded]");
-        eventually(() -> assertThat(browser.texts(".row-name a")).containsExactly("n3", "n6"));
-        browser.click("input[name=name]");
-        submit("6");
         eventually(() -> assertThat(browser.texts(".row-name a")).containsExactly("n6"));
-        assertThat(browser.address()).isEqualTo("#/?status=degraded&name=6");
+        browser.click("input[name=name]");
+        submit("7");
+        eventually(() -> assertThat(browser.text("main")).contains("No node matches"));
+        assertThat(browser.address()).isEqualTo("#/?status=degraded&name=7");
         browser.go("#/findings?severity=critical");
         assertThat(browser.texts(".findings strong")).containsExactly("check-failed-memory");
     }
@@ -226,15 +226,15 @@ class PageTest {
         browser.go("#/");
         browser.run("document.querySelector('input[name=name]').focus()");
         browser.press(Keys.TAB, Keys.TAB, Keys.RIGHT, Keys.RIGHT, Keys.DOWN, Keys.ENTER);
-        eventually(() -> assertThat(browser.text("h1")).isEqualTo("GPU 1 of n3"));
+        eventually(() -> assertThat(browser.text("h1")).isEqualTo("GPU 1 of n6"));
 
         browser.press(Keys.TAB, Keys.ENTER, "smoke", Keys.ENTER);
         eventually(() -> assertThat(browser.text("main")).contains("by operator: smoke"));
-        assertThat(storedGpu(uuid(3, 1)).cordon().reason()).isEqualTo("smoke");
+        assertThat(storedGpu(uuid(6, 1)).cordon().reason()).isEqualTo("smoke");
         browser.click("button[data-action=Uncordon]");
         browser.click("#cordon-confirm");
         eventually(() -> assertThat(browser.texts("main button")).containsExactly("Cordon"));
-        assertThat(storedGpu(uuid(3, 1)).cordon()).isNull();
+        assertThat(storedGpu(uuid(6, 1)).cordon()).isNull();
     }
 
     @Test
@@ -378,6 +378,7 @@ class PageTest {
         for (String view : List.of(
                 "",
                 "jobs",
+                "usage",
                 "job/4711.0",
                 "job/4702.0",
                 "job/4690_3",
