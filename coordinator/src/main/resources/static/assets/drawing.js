@@ -121,7 +121,13 @@ function drawGpu(gpu, x, y, ranks) {
       svg(
         "text.label",
         { x: GPU_WIDTH / 2, y: 84 },
-        labels ? clipped(`rank ${labels}`, 14) : gpu.cordon ? "cordoned" : "no rank",
+        labels
+          ? clipped(`rank ${labels}`, 14)
+          : gpu.cordon
+            ? "cordoned"
+            : gpu.privateJobs
+              ? "none of yours"
+              : "no rank",
       ),
     ),
   );

@@ -99,7 +99,10 @@ export const gpuView = {
         null,
         gpu.ranksUnknown
           ? nothing(`What runs on it is unknown.${current.length > 0 ? " Last seen:" : ""}`)
-          : current.length === 0 && nothing("No rank runs on it."),
+          : current.length === 0 &&
+              nothing(
+                gpu.privateJobs ? "No rank of yours runs on it. Others' jobs are private." : "No rank runs on it.",
+              ),
         current.length > 0 && table(current, USE_COLUMNS),
       ),
       card(

@@ -41,11 +41,12 @@ export const nodeView = {
     const ranks = labelledRanks(node.jobs ?? []);
     const gpus = node.gpus.map((gpu) => ({
       ...gpu,
+      privateJobs: node.privateJobs,
       cordon: [gpu.uuid, gpu.parent].map((uuid) => node.cordons.find((cordon) => cordon.uuid === uuid)).find(Boolean),
     }));
     const history = html("a", { href: address("jobs", null, { node: node.name }) }, "All jobs on this node");
-    const idle =
-      node.status === "silent" ? "What runs here is unknown. Its last report had no job." : "No job runs here.";
+    const none = node.privateJobs ? "No job of yours runs here. Others' are private." : "No job runs here.";
+    const idle = node.status === "silent" ? "What runs here is unknown. Its last report had no job." : none;
     const noRanks = node.jobs ? idle : "Its agent could not tell which jobs run here.";
     return [
       heading("Node", node.name, badge(node.status), lastFaultBadge(node.status, node.findings), summary(node)),

@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  * @param findings the open ones
  * @param ranksUnknown true if nobody can tell what runs on it now, as when its node is silent
  * @param lastSeenRanks those that ran on it when that was last known
+ * @param privateJobs true if other users' jobs are left out, whether or not there are any
  */
 public record Gpu(
         String uuid,
@@ -26,7 +27,8 @@ public record Gpu(
         List<GpuUse> ranks,
         List<Finding> findings,
         @Nullable Boolean ranksUnknown,
-        @JsonInclude(JsonInclude.Include.NON_EMPTY) List<GpuUse> lastSeenRanks) {
+        @JsonInclude(JsonInclude.Include.NON_EMPTY) List<GpuUse> lastSeenRanks,
+        @Nullable Boolean privateJobs) {
     public Gpu {
         ranks = Lists.copyOrEmpty(ranks);
         findings = Lists.copyOrEmpty(findings);
@@ -44,6 +46,6 @@ public record Gpu(
             @Nullable Cordon cordon,
             List<GpuUse> ranks,
             List<Finding> findings) {
-        this(uuid, node, health, simulated, lastReportAt, reading, cordon, ranks, findings, null, List.of());
+        this(uuid, node, health, simulated, lastReportAt, reading, cordon, ranks, findings, null, List.of(), null);
     }
 }

@@ -192,6 +192,11 @@ class PrivateJobsTest {
                 .extracting(Placement::id)
                 .containsExactly("10.0");
         assertThat(http.get("/api/v1/gpus/n1-0", ANN).as(Gpu.class).ranks()).hasSize(1);
+        for (String path : List.of("/api/v1/nodes/n1", "/api/v1/gpus/n1-0", "/api/v1/gpus/n3-0")) {
+            assertThat(http.get(path, ANN).json().path("privateJobs").asBoolean())
+                    .isTrue();
+            assertThat(http.get(path, ADMIN).json().has("privateJobs")).isFalse();
+        }
 
         Health health = http.get("/api/v1/health", ANN).as(Health.class);
         assertThat(health.gpus())

@@ -156,7 +156,9 @@ class DebTest {
         assertThat(as("nobody", "gpuplace jobs --since 1h").succeed().out()).contains("4711", "4712");
         assertThat(as("ann", "gpuplace jobs").succeed().out()).contains("No jobs");
         assertThat(as("ann", "gpuplace job 4711").exitWith(2).err()).contains("private");
-        assertThat(as("ann", "gpuplace node n1").succeed().out()).doesNotContain("4711", "nobody");
+        assertThat(as("ann", "gpuplace node n1").succeed().out())
+                .contains("None of your jobs")
+                .doesNotContain("\n4711", "nobody");
         assertThat(as("ann", "gpuplace cordon " + StandIn.uuid(1)).exitWith(2).err())
                 .contains("admin");
         assertThat(out("gpuplace jobs")).contains("4711");

@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The cluster, its nodes and their GPUs, for people. */
 final class NodeText {
+    private static final String PRIVATE_JOBS = "\nOther users' jobs are private, and not shown.";
     private static final int MAX_BARS = 16;
 
     private NodeText() {}
@@ -110,8 +111,9 @@ final class NodeText {
                         : jobs.isEmpty()
                                 ? node.status().equals(Status.SILENT)
                                         ? "What runs on it is unknown. Its last report had no jobs."
-                                        : "No jobs."
+                                        : node.privateJobs() == null ? "No jobs." : "None of your jobs."
                                 : ranks.toString())
+                + (node.privateJobs() == null ? "" : PRIVATE_JOBS)
                 + CellText.findings(node.findings());
     }
 
@@ -143,8 +145,10 @@ final class NodeText {
                     .append(uses(uses))
                     .append(CellText.legend(uses.stream().map(GpuUse::endEstimated)));
         } else if (!unknown) {
-            text.append(history == null ? "\n\nNo rank runs on it." : "\n\nNo rank ran on it in that time.");
+            text.append(gpu.privateJobs() == null ? "\n\nNo rank" : "\n\nNo rank of yours")
+                    .append(history == null ? " runs on it." : " ran on it in that time.");
         }
+        text.append(gpu.privateJobs() == null ? "" : PRIVATE_JOBS);
         if (history != null && !history.xids().isEmpty()) {
             var xids = new Table("XID", "TIME", "BLAMES", "MEANING");
             history.xids()

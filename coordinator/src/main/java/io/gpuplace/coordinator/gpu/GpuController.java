@@ -102,7 +102,8 @@ final class GpuController {
                 visible(viewer, ranks.runningOn(uuid)),
                 viewer.findings(health.findingsOf(gpu)),
                 (node.isSilent() || report.jobs() == null) ? true : null,
-                node.isSilent() ? visible(viewer, ranks.lostOn(uuid)) : List.of());
+                node.isSilent() ? visible(viewer, ranks.lostOn(uuid)) : List.of(),
+                viewer.seesAll() ? null : true);
     }
 
     @GetMapping("/history")
@@ -199,7 +200,8 @@ final class GpuController {
                 visible(viewer, ranks.runningOn(uuid)),
                 viewer.findings(condition.findings()),
                 lost.isEmpty() ? null : true,
-                visible(viewer, lost));
+                visible(viewer, lost),
+                viewer.seesAll() ? null : true);
     }
 
     private static List<GpuUse> visible(Viewer viewer, List<GpuUse> uses) {

@@ -127,7 +127,8 @@ final class NodeController {
                 report.jobs() == null ? null : liveJobs(viewer, node, report.jobs()),
                 viewer.findings(health.findings()),
                 health.cordons(),
-                topology);
+                topology,
+                viewer.seesAll() ? null : true);
     }
 
     /** The body is a {@link NodeReport}, which is stored as it was sent. */
