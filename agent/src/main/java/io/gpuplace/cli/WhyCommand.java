@@ -144,7 +144,7 @@ final class WhyCommand extends SettingsCommand {
         if (via != null && !via.equals("local")) {
             return askAllNodes(settings, chosen.key().id(), watch);
         }
-        if (mayAskCoordinator && !chosen.isWhole()) {
+        if (mayAskCoordinator && !chosen.isWhole() && !chosen.isSpawned()) {
             try {
                 return askAllNodes(settings, chosen.key().id(), watch);
             } catch (Refusal refusal) {

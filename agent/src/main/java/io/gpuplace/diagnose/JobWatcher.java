@@ -98,6 +98,10 @@ public final class JobWatcher {
 
     private Evidence watch(Supplier<DriverSample> driver, Supplier<List<Finding>> faults) {
         job.ranks().forEach(this::follow);
+        if (job.isSpawned()) {
+            notes.add(
+                    "A launcher's numbers: there are none, so the ranks are numbered in the order in which they started.");
+        }
         if (job.ranks().stream().anyMatch(rank -> !rank.gpus().isEmpty())) {
             inBackground(() -> followGpus(driver));
             inBackground(() -> findings = faults.get());

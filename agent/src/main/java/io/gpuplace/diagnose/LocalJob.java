@@ -44,6 +44,11 @@ public record LocalJob(JobKey key, List<LocalRank> ranks) {
         return ranks.size() == size();
     }
 
+    /** Whether its program started its ranks, which an agent then does not know as one job. */
+    public boolean isSpawned() {
+        return ranks.stream().anyMatch(LocalRank::spawned);
+    }
+
     public List<Integer> pids() {
         return ranks.stream()
                 .flatMap(rank -> rank.processes().stream())

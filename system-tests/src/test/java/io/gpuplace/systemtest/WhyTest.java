@@ -12,12 +12,15 @@ import io.gpuplace.systemtest.support.Tree;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import tools.jackson.databind.JsonNode;
 
 /** {@code gpuplace why} on real processes, with real MPI, eu-stack and py-spy. */
@@ -179,6 +182,47 @@ class WhyTest {
             JsonNode answer = decided(why("--json", "--pid", pids.get(0)).with(node.environment()));
             assertNames(answer, "hung", 2, "", "has ended");
             assertThat(answer.path("summary").asString()).endsWith("2 ranks wait for rank 2.");
+        }
+    }
+
+    /** As torch.multiprocessing.spawn starts them; as Lightning does; and the latter as one rank of gpuplace run. */
+    @ParameterizedTest
+    @CsvSource({"false, false", "true, false", "true, true"})
+    void ranksThatAProgramStartsItselfAreOneJob(boolean parentIsARank, boolean placed) throws IOException {
+        StandIn node = new StandIn(folder, "busy=100 traffic=0", "busy=100 traffic=0", "busy=0 traffic=0");
+        String program = """
+                import os, subprocess, sys, time
+                rank, first = int(sys.argv[1]), int(sys.argv[2])
+                if rank == first:
+                    for child in range(first + 1, 3):
+                        known = dict(LOCAL_RANK=str(child), WORLD_SIZE="3", NODE_RANK="0", MASTER_ADDR="127.0.0.1") if first == 0 else {}
+                        subprocess.Popen([sys.executable, sys.argv[0], str(child), sys.argv[2]], env=os.environ | known)
+                if rank >= 0:
+                    device = open(os.environ["STANDIN_DIR"] + "/nvidiactl", "a")
+                    os.write(1, f"{rank} {os.getpid()}\\n".encode())
+                time.sleep(300)
+                """;
+        String first = parentIsARank ? "0" : "-1";
+        List<String> command =
+                new ArrayList<>(placed ? List.of(GPUPLACE, "run", "--gpus-per-rank=3", "--") : List.of());
+        command.addAll(List.of(
+                "env",
+                "LD_PRELOAD=" + emptyNccl(),
+                "/usr/bin/python3",
+                Files.writeString(folder.resolve("spawn.py"), program).toString(),
+                first,
+                first));
+        try (Run.Running job = new Run(command).with(node.environment()).start()) {
+            Map<Integer, String> pids = pids(job, 3);
+            for (int gpu : pids.keySet()) {
+                node.hold(gpu, Long.parseLong(pids.get(gpu)), 1 << 20);
+            }
+
+            JsonNode answer = decided(why("--json", "--pid", pids.get(0)).with(node.environment()));
+
+            assertNames(answer, "hung", 2, pids.get(2), "is asleep");
+            assertThat(answer.path("summary").asString()).endsWith("2 ranks wait for rank 2.");
+            assertThat(answer.path("notes").toString()).contains("in the order in which they started");
         }
     }
 

@@ -23,6 +23,7 @@ import org.jspecify.annotations.Nullable;
  * @param processes with the one that does its work first; none if it has ended
  * @param gpus those that it computes on, or else those that it was given
  * @param gpuPids its processes that the driver lists
+ * @param spawned whether no launcher gave it a number, so that {@code rank} is only its place in the order of starting
  */
 public record LocalRank(
         JobKey job,
@@ -31,7 +32,8 @@ public record LocalRank(
         int rank,
         List<ProcessId> processes,
         List<GpuDevice> gpus,
-        List<Integer> gpuPids) {
+        List<Integer> gpuPids,
+        boolean spawned) {
     private static final List<String> SHELLS = List.of("bash", "dash", "sh", "zsh");
 
     /** A rank's work is done by its process on a GPU, or else by its busiest, and not by the script around it. */
@@ -61,7 +63,11 @@ public record LocalRank(
                 .filter(gpusByPid::containsKey)
                 .toList();
         List<GpuDevice> used = gpuPids.isEmpty() ? given : gpusByPid.getOrDefault(gpuPids.getFirst(), given);
-        return new LocalRank(launch.key(), launch.allocation(), launch.size(), rank, sorted, used, gpuPids);
+        return new LocalRank(launch.key(), launch.allocation(), launch.size(), rank, sorted, used, gpuPids, false);
+    }
+
+    LocalRank spawned(boolean value) {
+        return new LocalRank(job, allocation, size, rank, processes, gpus, gpuPids, value);
     }
 
     /** Each process's GPUs, the one where it holds most memory first: PyTorch often leaves a stray context on another. */

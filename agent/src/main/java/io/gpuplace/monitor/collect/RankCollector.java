@@ -38,6 +38,7 @@ public final class RankCollector implements Collector {
     private static final class Found {
         final SortedMap<Integer, List<ProcessId>> ranks = new TreeMap<>();
         Launch launch;
+        boolean spawned;
 
         Found(Launch launch) {
             this.launch = launch;
@@ -63,13 +64,15 @@ public final class RankCollector implements Collector {
         List<ClaimCollector.Entry> claims = Objects.requireNonNullElse(sample.claims, List.of());
         Map<Integer, List<GpuDevice>> gpusByPid = LocalRank.gpusByPid(sample);
         Map<JobKey, Found> launches = launches(claims, gpusByPid.keySet());
+        regroupSpawned(launches, gpusByPid.keySet());
         dropCarriers(launches);
         List<LocalRank> all = new ArrayList<>();
         launches.forEach((job, found) -> {
             Map<Integer, List<GpuDevice>> given = given(job, claims);
             given.keySet().forEach(found::processesOf);
             found.ranks.forEach((rank, processes) -> all.add(
-                    LocalRank.of(found.launch, rank, processes, given.getOrDefault(rank, List.of()), proc, gpusByPid)));
+                    LocalRank.of(found.launch, rank, processes, given.getOrDefault(rank, List.of()), proc, gpusByPid)
+                            .spawned(found.spawned)));
         });
         ranks = all;
     }
@@ -119,6 +122,28 @@ public final class RankCollector implements Collector {
             return RankIdentity.of(variables).localSize().orElse(0) == size ? Math.min(size, MAX_LOCAL_RANKS) : 0;
         } catch (Refusal _) {
             return 0;
+        }
+    }
+
+    /** Makes one launch of each family, under its oldest member's name. It may have ranks on other nodes. */
+    private void regroupSpawned(Map<JobKey, Found> launches, Set<Integer> onGpus) {
+        Map<ProcessId, RankMembership> members = new LinkedHashMap<>();
+        launches.values()
+                .forEach(found -> found.ranks.forEach((rank, processes) -> processes.stream()
+                        .filter(process -> onGpus.contains(process.pid()))
+                        .forEach(process ->
+                                members.put(process, new RankMembership(found.launch, rank, rank, process)))));
+        for (List<ProcessId> family : SpawnedRanks.among(members, proc)) {
+            List<Launch> before = family.stream()
+                    .map(process -> Objects.requireNonNull(members.get(process)).launch())
+                    .toList();
+            Launch oldest = before.getFirst();
+            Found found = new Found(
+                    new Launch(oldest.key(), oldest.launcher(), 0, oldest.process(), oldest.allocation(), null, false));
+            found.spawned = true;
+            family.forEach(process -> found.processesOf(found.ranks.size()).add(process));
+            before.forEach(launch -> launches.remove(launch.key()));
+            launches.put(oldest.key(), found);
         }
     }
 
