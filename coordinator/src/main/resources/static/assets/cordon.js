@@ -45,7 +45,8 @@ function uncordonEffect(cordon, findings) {
   const sentences = [
     cordon ? "This lifts its cordon." : "It has no cordon to lift.",
     cleared.length > 0 && `It clears ${codes(cleared)} without testing the GPU, so do it once the GPU is repaired.`,
-    left.length > 0 && `It does not clear ${codes(left)}, so the GPU stays ${faultOf(left)}.`,
+    left.length > 0 &&
+      `It does not clear ${codes(left)}${faultOf(left) === "unhealthy" ? ", so the GPU stays unhealthy" : ""}.`,
   ];
   return sentences.filter(Boolean).join(" ");
 }

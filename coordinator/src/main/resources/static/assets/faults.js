@@ -1,6 +1,7 @@
 // What went wrong with a rank's GPU or node while it ran.
 import { html } from "./dom.js";
 import { findingList } from "./findings.js";
+import { sentence } from "./format.js";
 import { card, nothing } from "./parts.js";
 import { gpusInUse } from "./plan.js";
 
@@ -14,10 +15,10 @@ const worstFirst = (findings) => findings.toSorted((a, b) => orderOf(a) - orderO
 
 /** A rank's findings, and its Xids in the same form. */
 function entries({ node, findings, xids }) {
-  const events = xids.map(({ gpu, code, at, hardware }) => ({
+  const events = xids.map(({ gpu, code, at, hardware, meaning }) => ({
     code: `Xid ${code}`,
     severity: hardware ? "critical" : "warning",
-    message: `The driver blames ${hardware ? "the GPU" : "the program"}.`,
+    message: `${meaning ? `${sentence(meaning)} ` : ""}The driver ${hardware ? "blames" : "does not blame"} the GPU.`,
     node,
     gpu,
     at,

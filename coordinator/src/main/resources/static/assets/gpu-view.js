@@ -31,7 +31,8 @@ const USE_COLUMNS = {
 const XID_COLUMNS = {
   Time: (xid) => time(xid.at),
   Xid: (xid) => xid.code,
-  Blames: (xid) => (xid.hardware ? "the GPU" : "the program"),
+  Meaning: (xid) => xid.meaning,
+  "Fault of the GPU": (xid) => (xid.hardware ? "yes" : "no"),
 };
 
 /** Cuts all three lists at one time, `older`, which is where the next page begins. */

@@ -8,6 +8,7 @@ import { Refusal } from "./api.js";
 import { clusterView } from "./cluster-view.js";
 import { OVERDUE_MS, showConnection } from "./connection.js";
 import { html } from "./dom.js";
+import { faultsView } from "./faults-view.js";
 import { resetFields } from "./filters.js";
 import { findingsView } from "./findings-view.js";
 import { sentence } from "./format.js";
@@ -30,6 +31,7 @@ const VIEWS = new Map([
   ["jobs", jobsView],
   ["usage", usageView],
   ["findings", findingsView],
+  ["faults", faultsView],
   ["job", jobView],
   ["node", nodeView],
   ["gpu", gpuView],

@@ -1,0 +1,94 @@
+// The hardware's faults by GPU, node or code, repeat offenders first.
+
+import { get } from "./api.js";
+import { html } from "./dom.js";
+import { counted, gpuName, number, shortUuid, time } from "./format.js";
+import { card, chip, gpuLink, jobLink, nodeLink, nothing, pager, table } from "./parts.js";
+import { wholeNumber } from "./route.js";
+import { badge, simulatedNotice } from "./status.js";
+
+const PER_PAGE = 50;
+const MAX_ITEMS = 200;
+const DAY_MS = 86_400_000;
+const DEFAULT_DAYS = 30;
+
+const now = ({ status }) => (status ? badge(status) : html("span.quiet", "gone"));
+const commas = (parts) => parts.flatMap((part, i) => (i > 0 ? [", ", part] : [part]));
+
+const causes = (item) =>
+  item.causes
+    .map(({ code, meaning, faults }) => code + (meaning ? ` (${meaning})` : "") + (faults > 1 ? ` ×${faults}` : ""))
+    .join(", ");
+
+const jobsHit = ({ jobs, moreJobs }) => [
+  commas(jobs.map(({ id, attempt }) => jobLink(id, { attempt }))),
+  html("span.quiet", moreJobs ? " and maybe others" : jobs.length > 0 ? "" : "none seen"),
+];
+
+const COUNT = { Faults: (item) => html("span.figure", number(item.faults)), Last: (item) => time(item.lastAt) };
+
+const COLUMNS = {
+  gpu: {
+    GPU: ({ gpu }) => gpuLink(gpu.uuid),
+    Node: ({ node, gpu }) => [nodeLink(node), gpuName(gpu) !== shortUuid(gpu.uuid) && `, ${gpuName(gpu)}`],
+    Now: now,
+    ...COUNT,
+    Causes: causes,
+  },
+  node: { Node: ({ node }) => nodeLink(node), Now: now, ...COUNT, Causes: causes },
+  code: {
+    Code: (item) => item.code,
+    Meaning: (item) => item.causes[0].meaning,
+    Nodes: (item) => html("span.figure", number(item.nodes)),
+    ...COUNT,
+  },
+};
+
+const groupingOf = ({ by }) => (Object.hasOwn(COLUMNS, by ?? "") ? by : "gpu");
+
+export const faultsView = {
+  isStill: true,
+  title: () => "Faults",
+  async load({ parameters }, signal) {
+    const since = Date.now() - (wholeNumber(parameters.days) ?? DEFAULT_DAYS) * DAY_MS;
+    const asked = { since: new Date(Math.max(0, since)).toISOString(), by: groupingOf(parameters), limit: MAX_ITEMS };
+    const [ranking, cluster] = await Promise.all([
+      get("v1/faults", asked, signal),
+      get("page/cluster", { limit: 1 }, signal),
+    ]);
+    return { ...ranking, nodes: cluster.health.nodes };
+  },
+  concerns: () => false,
+  render({ by, since, items, total, truncated, nodes }, route) {
+    const from = wholeNumber(route.parameters.from) ?? 0;
+    const periods = [1, 7, DEFAULT_DAYS].map((days) =>
+      chip(route, "days", days === DEFAULT_DAYS ? null : String(days), counted(days, "day")),
+    );
+    const groupings = [
+      chip(route, "by", null, "by GPU"),
+      ["node", "code"].map((name) => chip(route, "by", name, `by ${name}`)),
+    ];
+    return [
+      html(
+        "div.heading",
+        html("h1", "Faults"),
+        html("span.quiet", `of hardware since ${time(since)}`),
+        html("div.filters.periods", periods),
+      ),
+      simulatedNotice(nodes.simulated > 0, `${number(nodes.simulated)} of ${number(nodes.total)} nodes are`),
+      card(
+        "Repeat offenders first",
+        html("div.filters", groupings),
+        items.length > 0
+          ? table(items.slice(from, from + PER_PAGE), { ...COLUMNS[by], "Jobs hit": jobsHit })
+          : nothing(`No ${by === "gpu" ? "GPU" : "node"} has had a fault in this time.`),
+        html(
+          "div.foot",
+          total > items.length && html("span.quiet", `The first ${number(items.length)} of ${number(total)}.`),
+          truncated && html("span.quiet", "There were too many faults to count, so the oldest are left out."),
+          pager(from, PER_PAGE, items.length),
+        ),
+      ),
+    ];
+  },
+};
