@@ -39,6 +39,7 @@ public final class ResidentAgent implements AutoCloseable {
     private final DriverCollector driver;
     private final @Nullable ReportSender sender;
     private final InstantSource clock = InstantSource.tick(InstantSource.system(), Duration.ofMillis(1));
+    private final HeapTrimmer heap = new HeapTrimmer();
     private final Semaphore wakeUp = new Semaphore(0);
     private final CountDownLatch stopped = new CountDownLatch(1);
 
@@ -126,6 +127,8 @@ public final class ResidentAgent implements AutoCloseable {
             shown.accept(report);
             LOG.fine(() -> "sample " + report.sequence() + " took " + micros + " microseconds.");
             LOG.fine(() -> "microseconds by collector: " + sample.micros);
+            heap.trimIfGrown();
+
             // Samples that were missed, as in a suspended machine, are not made up for.
             due = due - started > 0 ? due : Math.max(due, started - interval.toNanos() / 2) + interval.toNanos();
             if (wakeUp.tryAcquire(due - System.nanoTime(), TimeUnit.NANOSECONDS)) {

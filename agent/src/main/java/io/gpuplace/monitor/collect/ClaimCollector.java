@@ -9,6 +9,7 @@ import io.gpuplace.placement.claim.ClaimLiveness;
 import io.gpuplace.placement.claim.ClaimStore;
 import io.gpuplace.placement.claim.StoredClaim;
 import io.gpuplace.system.node.LocalNode;
+import io.gpuplace.system.state.UserFileReader;
 import io.gpuplace.system.state.UserFolder;
 import java.nio.file.Path;
 import java.time.InstantSource;
@@ -83,13 +84,11 @@ public final class ClaimCollector implements Collector {
             sample.droppedClaims = claimStore.dropped();
             skippedEnded.clear();
             endedNames = new HashSet<>();
-            for (StoredClaim stored : claimStore.ended(skippedEnded::add)) {
+            for (StoredClaim stored : claimStore.ended(skippedEnded::add, this::noteIfForwarded)) {
                 endedNames.add(name(stored));
-                if (!forwarded.contains(name(stored))) {
-                    claims.put(name(stored), stored);
-                    if (isOnThisNode(stored)) {
-                        inFlight.add(name(stored));
-                    }
+                claims.put(name(stored), stored);
+                if (isOnThisNode(stored)) {
+                    inFlight.add(name(stored));
                 }
             }
         }
@@ -117,6 +116,14 @@ public final class ClaimCollector implements Collector {
                         .thenComparing(StoredClaim::file))
                 .map(stored -> entry(stored, sample.holdings.keySet()))
                 .toList();
+    }
+
+    private boolean noteIfForwarded(UserFileReader.UserFile ended) {
+        String name = name(ended.folder().uid(), ended.path());
+        if (forwarded.contains(name)) {
+            endedNames.add(name);
+        }
+        return forwarded.contains(name);
     }
 
     private void addHoldings(List<StoredClaim> claims, Sample sample) {
@@ -191,7 +198,11 @@ public final class ClaimCollector implements Collector {
     }
 
     private static String name(StoredClaim stored) {
-        return Text.printable(stored.owner() + "/" + stored.file().getFileName());
+        return name(stored.owner(), stored.file());
+    }
+
+    private static String name(long owner, Path file) {
+        return Text.printable(owner + "/" + file.getFileName());
     }
 
     public void save() {

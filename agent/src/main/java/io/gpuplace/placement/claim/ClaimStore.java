@@ -25,6 +25,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -91,10 +92,16 @@ public final class ClaimStore {
 
     /** The newest of those that have been pruned. They hold nothing, even if a rank that has let go lives on. */
     public List<StoredClaim> ended(Consumer<String> skipped) {
+        return ended(skipped, _ -> false);
+    }
+
+    /** Without those that the caller knows. */
+    public List<StoredClaim> ended(Consumer<String> skipped, Predicate<UserFileReader.UserFile> isKnown) {
         return new UserFileReader(directory.userFolders(), ENDED_BUDGET_BYTES, skipped)
                 .read(
                         ENDED,
                         name -> name.endsWith(CLAIM),
+                        isKnown,
                         (file, text) -> new StoredClaim(file.path(), file.folder(), released(ClaimFormat.read(text))));
     }
 

@@ -23,6 +23,7 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One reading of files that strangers wrote. It waits for none and follows no link, and each user has a budget of bytes,
@@ -35,6 +36,9 @@ public final class UserFileReader {
     private static final int FILE_BYTES = 256;
     private static final int LINE_BYTES = 128;
     private static final int WORD_BYTES = 8;
+
+    /** A file that is not read again still counts, since its reader has to remember it. */
+    private static final int KNOWN_FILE_BYTES = 1024;
 
     /** One person may have thousands of user ids. So once this many budgets are spent, the rest share as many again. */
     private static final int FULL_BUDGETS = 4;
@@ -63,6 +67,12 @@ public final class UserFileReader {
      * @param subfolder within each user's folder; "" for that folder itself
      */
     public <T> List<T> read(String subfolder, Predicate<String> wanted, Parser<T> parser) {
+        return read(subfolder, wanted, null, parser);
+    }
+
+    /** @param isKnown tells the files that need not be read again */
+    public <T> List<T> read(
+            String subfolder, Predicate<String> wanted, @Nullable Predicate<UserFile> isKnown, Parser<T> parser) {
         Set<Long> users = new HashSet<>();
         for (UserFolder folder : folders) {
             users.add(folder.uid());
@@ -76,14 +86,19 @@ public final class UserFileReader {
                 budgets.put(folder.uid(), budget);
             }
             if (budget.leftBytes > 0) {
-                values.addAll(readFolder(folder, subfolder, budget, wanted, parser));
+                values.addAll(readFolder(folder, subfolder, budget, wanted, isKnown, parser));
             }
         }
         return values;
     }
 
     private <T> List<T> readFolder(
-            UserFolder folder, String subfolder, Budget budget, Predicate<String> wanted, Parser<T> parser) {
+            UserFolder folder,
+            String subfolder,
+            Budget budget,
+            Predicate<String> wanted,
+            @Nullable Predicate<UserFile> isKnown,
+            Parser<T> parser) {
         List<T> values = new ArrayList<>();
         Path shown = folder.path().resolve(subfolder);
         try (Descriptor outer = Descriptor.ofFolder(folder.path());
@@ -94,7 +109,11 @@ public final class UserFileReader {
             for (String name : list(inner, shown, budget, wanted).descendingSet()) {
                 try {
                     UserFile file = new UserFile(folder, shown.resolve(name), inner.path(), budget);
-                    values.add(parser.parse(file, file.read(name)));
+                    if (isKnown != null && isKnown.test(file)) {
+                        budget.spend(KNOWN_FILE_BYTES);
+                    } else {
+                        values.add(parser.parse(file, file.read(name)));
+                    }
                 } catch (NoSuchFileException _) {
                     // It was removed while we looked.
                 } catch (IOException failure) {
