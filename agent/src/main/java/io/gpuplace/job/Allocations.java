@@ -103,7 +103,7 @@ public final class Allocations {
     }
 
     /** A user's text, as the coordinator takes it. */
-    static String name(String text) {
+    public static String name(String text) {
         int length = Math.min(text.codePointCount(0, text.length()), Limits.NAME_LENGTH);
         return Text.printable(text.substring(0, text.offsetByCodePoints(0, length)));
     }

@@ -2,6 +2,7 @@ package io.gpuplace.job;
 
 import io.gpuplace.api.Outcome;
 import io.gpuplace.api.Placement;
+import io.gpuplace.system.kubernetes.Pod;
 import io.gpuplace.system.linux.ProcessExit;
 import io.gpuplace.system.linux.WaitStatus;
 import java.util.List;
@@ -28,6 +29,14 @@ public record JobOutcome(
         return new JobOutcome(outcome, null, null);
     }
 
+    /** From the end of an allocation's record: a pod's has its outcome, and Slurm's only a status. */
+    public static Optional<JobOutcome> ofRelease(@Nullable String outcome, @Nullable WaitStatus status) {
+        return outcome == null
+                ? ofSlurmExitCode(status)
+                : Optional.of(
+                        new JobOutcome(Allocations.name(outcome), status == null ? null : status.exitStatus(), null));
+    }
+
     /** From the epilog's SLURM_JOB_EXIT_CODE. That is 0 also for a job that was cancelled, timed out or requeued. */
     public static Optional<JobOutcome> ofSlurmExitCode(@Nullable WaitStatus status) {
         if (status == null || status.isSuccess() || status.code() == SLURM_FAILURE) {
@@ -37,6 +46,31 @@ public record JobOutcome(
                 status.code() == SLURM_OUT_OF_MEMORY
                         ? of(Outcome.OUT_OF_MEMORY)
                         : new JobOutcome(Outcome.FAILED, status.exitStatus(), status.signal()));
+    }
+
+    /** Empty while it runs, and where it is being deleted for no reason that it states. */
+    public static Optional<JobOutcome> ofPod(Pod pod) {
+        Pod.Status status = pod.status();
+        if ("DeadlineExceeded".equals(status.reason())) {
+            return Optional.of(of(Outcome.TIMEOUT));
+        }
+        if ("Evicted".equals(status.reason())
+                || status.conditions().contains(new Pod.Condition("DisruptionTarget", "True"))) {
+            return Optional.of(of(Outcome.CANCELLED));
+        }
+        if (!pod.hasEnded() || pod.metadata().deletionTimestamp() != null) {
+            return Optional.empty();
+        }
+        if ("Succeeded".equals(status.phase())) {
+            return Optional.of(COMPLETED);
+        }
+        return pod.terminations().stream()
+                .filter(end -> end.exitCode() != 0)
+                .findFirst()
+                .map(end -> "OOMKilled".equals(end.reason())
+                        ? of(Outcome.OUT_OF_MEMORY)
+                        : new JobOutcome(Outcome.FAILED, end.exitCode() & 0xff, null))
+                .or(() -> Optional.of(of(Outcome.FAILED)));
     }
 
     /**

@@ -3,11 +3,12 @@ package io.gpuplace.job;
 import io.gpuplace.api.Finding;
 import io.gpuplace.machine.GpuDevice;
 import io.gpuplace.machine.Grant;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** The batch system that granted this process its resources. The defaults are for one that says nothing about GPUs. */
+/** The batch system or kubelet that granted this process its resources. The defaults are for one that says nothing about GPUs. */
 public interface Scheduler {
 
     /** No scheduler, or one of which only the job's id is known. */
@@ -27,7 +28,9 @@ public interface Scheduler {
                 return new JobIdOnly(Optional.of(id));
             }
         }
-        return outer;
+        return outer.jobId().isPresent()
+                ? outer
+                : KubernetesScheduler.of(environment, Path.of("/etc/hosts")).orElse(outer);
     }
 
     /** The job's id, without a step; empty where there is no scheduler. */
@@ -45,6 +48,11 @@ public interface Scheduler {
      */
     default Grant confine(Grant visible, List<GpuDevice> nodeGpus) {
         return visible;
+    }
+
+    /** Whether the grant is to a pod, in which any number of launches may run that the scheduler knows nothing of. */
+    default boolean grantsToPod() {
+        return false;
     }
 
     /** Whether each rank was given GPUs of its own, so that no rank can plan for the others. */

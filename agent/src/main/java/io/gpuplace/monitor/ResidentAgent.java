@@ -5,13 +5,16 @@ import io.gpuplace.api.CoordinatorException;
 import io.gpuplace.api.NodeReport;
 import io.gpuplace.api.ReportReply;
 import io.gpuplace.base.Refusal;
+import io.gpuplace.monitor.collect.Collector;
 import io.gpuplace.monitor.collect.DriverCollector;
 import io.gpuplace.monitor.collect.DriverSample;
+import io.gpuplace.monitor.collect.PodCollector;
 import io.gpuplace.monitor.collect.Sample;
 import io.gpuplace.monitor.collect.XidCollector;
 import io.gpuplace.monitor.report.ReportSender;
 import io.gpuplace.monitor.store.AgentStore;
 import io.gpuplace.system.gpu.GpuDriver;
+import io.gpuplace.system.kubernetes.PodSource;
 import io.gpuplace.system.linux.ExitWatcher;
 import io.gpuplace.system.node.LocalNode;
 import io.gpuplace.system.node.Nodes;
@@ -37,6 +40,7 @@ public final class ResidentAgent implements AutoCloseable {
     private final JobListener listener;
     private final XidCollector xids;
     private final DriverCollector driver;
+    private final Collector pods;
     private final @Nullable ReportSender sender;
     private final InstantSource clock = InstantSource.tick(InstantSource.system(), Duration.ofMillis(1));
     private final HeapTrimmer heap = new HeapTrimmer();
@@ -55,6 +59,10 @@ public final class ResidentAgent implements AutoCloseable {
         monitor = new NodeMonitor(node, options, store, clock, used != null);
         xids = new XidCollector(clock, wakeUp::release);
         driver = new DriverCollector(node::openDriver, xids, monitor::needsEnergy, interval, GpuDriver.HUNG_AFTER);
+        // A second agent would record each pod again.
+        pods = store.isLockedByAnother() || store.isDetached()
+                ? _ -> {}
+                : new PodCollector(node, PodSource.ofThisNode(System.getenv()), options.podLogs(), clock);
         sender = used == null ? null : new ReportSender(used, node.name(), interval, this::accept);
     }
 
@@ -144,6 +152,8 @@ public final class ResidentAgent implements AutoCloseable {
         Sample sample = new Sample();
         sample.run("driver", driver);
         sample.run("xids", xids);
+        // After the driver, so that the pod of each process that it lists is known.
+        sample.run("pods", pods);
         return sample;
     }
 

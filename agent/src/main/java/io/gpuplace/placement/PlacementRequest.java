@@ -31,6 +31,7 @@ import java.util.Set;
  * @param ranks in the order of local ranks
  * @param allowBusy GPUs on which unplaced processes compute count as free
  * @param mps CUDA's Multi-Process Service is in use
+ * @param inPod the kubelet granted the GPUs to this pod
  * @param ownProcesses the process that asks, then its ancestors. Slots that these hold are free for this request.
  * @param coreShareGpus GPUs that each come with an equal share of the cores; none, to split the cores among the ranks
  * @param localSize how many ranks, these included, must share the granted cores
@@ -42,6 +43,7 @@ public record PlacementRequest(
         PlanOptions options,
         boolean allowBusy,
         boolean mps,
+        boolean inPod,
         List<ProcessId> ownProcesses,
         List<GpuDevice> coreShareGpus,
         int localSize,
@@ -72,6 +74,7 @@ public record PlacementRequest(
                 settings.flag(Setting.ALLOW_BUSY),
                 context.environment().containsKey("CUDA_MPS_PIPE_DIRECTORY")
                         || Files.exists(Path.of("/tmp/nvidia-mps/control")),
+                context.scheduler().grantsToPod(),
                 processes,
                 List.of(),
                 1,
@@ -101,6 +104,7 @@ public record PlacementRequest(
                 options,
                 allowBusy,
                 mps,
+                inPod,
                 ownProcesses,
                 isScheduled() ? List.of() : nodeGpus,
                 all.size(),
@@ -108,17 +112,18 @@ public record PlacementRequest(
     }
 
     public PlacementRequest withCoreShares(List<GpuDevice> gpus, int ranksSharing) {
-        return new PlacementRequest(header, ranks, options, allowBusy, mps, ownProcesses, gpus, ranksSharing, ignored);
+        return new PlacementRequest(
+                header, ranks, options, allowBusy, mps, inPod, ownProcesses, gpus, ranksSharing, ignored);
     }
 
     public PlacementRequest withHeader(Claim.Header other) {
         return new PlacementRequest(
-                other, ranks, options, allowBusy, mps, ownProcesses, coreShareGpus, localSize, ignored);
+                other, ranks, options, allowBusy, mps, inPod, ownProcesses, coreShareGpus, localSize, ignored);
     }
 
     public PlacementRequest ignoring(Set<GpuRestriction.Kind> kinds) {
         return new PlacementRequest(
-                header, ranks, options, allowBusy, mps, ownProcesses, coreShareGpus, localSize, kinds);
+                header, ranks, options, allowBusy, mps, inPod, ownProcesses, coreShareGpus, localSize, kinds);
     }
 
     public boolean isScheduled() {

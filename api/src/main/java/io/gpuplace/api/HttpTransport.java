@@ -1,6 +1,7 @@
 package io.gpuplace.api;
 
 import io.gpuplace.api.internal.TextFile;
+import io.gpuplace.api.internal.TrustedCertificates;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -140,7 +141,7 @@ final class HttpTransport {
             if (caFile != null && connection instanceof HttpsURLConnection secure) {
                 SSLSocketFactory trusting = sockets;
                 if (trusting == null) {
-                    trusting = TrustedCertificates.trusting(caFile);
+                    trusting = TrustedCertificates.trusting(caFile).getSocketFactory();
                     sockets = trusting;
                 }
                 secure.setSSLSocketFactory(trusting);

@@ -56,6 +56,8 @@ final class RankTable {
         List<String> headings =
                 new ArrayList<>(List.of("RANK", "NODE", "LOCAL", "GPU", "UUID", "CPUS", "NICS", "USED", "PEAK"));
         headings.addAll(haveLives ? List.of("PID", "STATE", "ENDED", "SEEN") : List.of("SEEN"));
+        boolean havePods = ranks.stream().anyMatch(rank -> podOf(rank) != null);
+        headings.addAll(havePods ? List.of("POD") : List.of());
         var table = new Table(headings.toArray(String[]::new));
         for (Rank rank : ranks) {
             List<@Nullable Object> cells = new ArrayList<>(List.of(rank.rank(), rank.node(), rank.localRank()));
@@ -75,9 +77,16 @@ final class RankTable {
                 cells.add(CellText.end(rank.endedAt(), rank.endEstimated()));
             }
             cells.add(seen(rank));
+            if (havePods) {
+                cells.add(podOf(rank));
+            }
             table.row(cells.toArray());
         }
         return table.toString();
+    }
+
+    private static @Nullable String podOf(Rank rank) {
+        return rank.seen() == null ? null : rank.seen().pod();
     }
 
     private String seen(Rank rank) {

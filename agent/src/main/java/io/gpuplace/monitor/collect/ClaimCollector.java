@@ -1,5 +1,6 @@
 package io.gpuplace.monitor.collect;
 
+import io.gpuplace.api.AllocationRef;
 import io.gpuplace.base.Text;
 import io.gpuplace.job.JobKey;
 import io.gpuplace.monitor.rules.NodeFindings;
@@ -111,6 +112,7 @@ public final class ClaimCollector implements Collector {
         addHoldings(again, sample);
         sample.claims = claims.values().stream()
                 .filter(this::isOnThisNode)
+                .filter(this::mayNameItsAllocation)
                 .sorted(Comparator.comparing(
                                 (StoredClaim stored) -> stored.claim().header().startedAt())
                         .thenComparing(StoredClaim::file))
@@ -170,6 +172,15 @@ public final class ClaimCollector implements Collector {
 
     private boolean isOnThisNode(StoredClaim stored) {
         return stored.claim().header().isOn(node.name(), node.isSimulated());
+    }
+
+    /** A step of a Kubernetes job joins it whoever its user is, so only the agent's own word for that counts. */
+    private boolean mayNameItsAllocation(StoredClaim stored) {
+        AllocationRef allocation = stored.claim().header().allocation();
+        return allocation == null
+                || !allocation.scheduler().equals(AllocationRef.KUBERNETES)
+                || stored.isRoots()
+                || stored.owner() == claimStore.directory().uid();
     }
 
     /** To be called when the last sample's claims have become jobs. Without it, the next sample passes them on again. */

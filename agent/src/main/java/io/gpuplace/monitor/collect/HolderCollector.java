@@ -106,10 +106,11 @@ public final class HolderCollector implements Collector {
         for (ProcessCollector.Context context : processes.contexts()) {
             if (context.attribution().process().equals(process)) {
                 RankMembership member = context.membership();
-                boolean placed = slots.stream()
-                        .anyMatch(slot -> slot.isPlaced()
-                                && slot.entry().job().equals(member.job())
-                                && Objects.equals(slot.claimed().rank(), member.rank()));
+                boolean placed = member.plan() != null
+                        || slots.stream()
+                                .anyMatch(slot -> slot.isPlaced()
+                                        && slot.entry().job().equals(member.job())
+                                        && Objects.equals(slot.claimed().rank(), member.rank()));
                 return describe(
                         process,
                         member.job().user(),

@@ -83,7 +83,7 @@ record Launch(
         return new Launch(key, launcher, size, process, described, withinStep, keyIsPartial);
     }
 
-    /** Whether it is Slurm's prolog's record of the allocation itself. */
+    /** Whether it is the record of the allocation itself, or of one of its pods. */
     boolean isAllocation() {
         return allocation != null && key.id().equals(allocation.id() + Allocations.EXTERN);
     }

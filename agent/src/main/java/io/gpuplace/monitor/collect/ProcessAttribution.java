@@ -39,7 +39,10 @@ final class ProcessAttribution {
     private final List<ProcessId> innerAncestry = new ArrayList<>();
 
     private final long uid;
+    private final long agentUid;
+    private final Set<Integer> onGpus;
     private final @Nullable String pod;
+    private @Nullable PodMembership podJob;
     /** The slot that it, or a process that it descends from, was placed in. */
     private @Nullable String slot;
 
@@ -51,6 +54,8 @@ final class ProcessAttribution {
     ProcessAttribution(LocalNode node, Path podLogs, ProcessId process, Set<Integer> onGpus, SlurmTasks slurm) {
         nodeName = node.name();
         proc = node.proc();
+        agentUid = node.stateDirectory().uid();
+        this.onGpus = onGpus;
         String namespace = proc.pidNamespace(process.pid());
         ancestry.add(process);
         for (ProcessId ancestor : proc.ancestors(process.pid())) {
@@ -65,7 +70,7 @@ final class ProcessAttribution {
         uid = proc.uid(process.pid()).orElse(-1L);
         List<String> cgroups = proc.cgroups(process.pid());
         pod = Pods.of(cgroups, podLogs).orElse(null);
-        proc.environment(process.pid()).ifPresent(variables -> attributeByVariables(variables, onGpus));
+        proc.environment(process.pid()).ifPresent(this::attributeByVariables);
         if (membership == null
                 || (membership.launch().allocation() == null
                         && membership.launch().launcher().equals(Launcher.NONE.title()))) {
@@ -89,7 +94,7 @@ final class ProcessAttribution {
     }
 
     /** Looks at the ancestors too: a child may start with an empty environment, or overwrite it with its title. */
-    private void attributeByVariables(Map<String, String> own, Set<Integer> onGpus) {
+    private void attributeByVariables(Map<String, String> own) {
         slot = own.containsKey(StoredClaim.VARIABLE) ? Holding.nameIn(own) : null;
         int root = 0;
         Map<String, String> rootVariables = own;
@@ -162,6 +167,12 @@ final class ProcessAttribution {
         String host = pod != null && pod.contains("/") ? pod.substring(pod.indexOf('/') + 1) : nodeName;
         String chosenId = variables.getOrDefault(Setting.JOB_ID.variable(), "");
         String chosenName = variables.getOrDefault(Setting.NODE_NAME.variable(), "");
+        String user = proc.userName(process().pid()).orElse("u" + uid);
+        PodMembership named = PodMembership.names(variables) ? podJob : null;
+        if (named != null) {
+            chosenId = chosenId.isEmpty() ? named.allocation().id() : chosenId;
+            user = named.namespace();
+        }
         JobKey job = JobIdentity.of(
                 variables,
                 rank,
@@ -170,8 +181,14 @@ final class ProcessAttribution {
                         proc.bootId(),
                         innerAncestry.get(launcher),
                         JobIdentity.mpiexecOf(proc, ancestry.get(launcher), variables),
-                        proc.userName(process().pid()).orElse("u" + uid)),
+                        user),
                 chosenId.isEmpty() ? null : chosenId);
+        if (named != null && named.role().index() != null && rank.launcher() == Launcher.NONE) {
+            ProcessId first = firstOfContainer();
+            membership =
+                    named.asRank(job.id(), first, proc.environment(first.pid()).orElse(Map.of()));
+            return;
+        }
         Launch launch = new Launch(
                 job,
                 rank.launcher().title(),
@@ -180,11 +197,43 @@ final class ProcessAttribution {
                 Allocations.of(variables),
                 Allocations.carryingStep(variables, rank.launcher(), job.id()),
                 false);
-        membership = new RankMembership(launch, rank.rank(), rank.localRank(), ancestry.get(rankProcess));
+        membership = new RankMembership(
+                launch,
+                rank.rank(),
+                rank.localRank(),
+                ancestry.get(rankProcess),
+                named == null ? null : named.planIn(variables));
+    }
+
+    /** In a pod that shares the host's pids, the ancestors go on beyond the container. */
+    private ProcessId firstOfContainer() {
+        List<String> cgroups = proc.cgroups(process().pid());
+        return ancestry.stream()
+                .takeWhile(each -> proc.cgroups(each.pid()).equals(cgroups))
+                .reduce(process(), (_, older) -> older);
+    }
+
+    void applyClaims(List<ClaimCollector.Entry> claims) {
+        if (pod != null && podJob == null) {
+            podJob = PodMembership.find(pod, claims, agentUid).orElse(null);
+            if (podJob != null && !fromClaim) {
+                proc.environment(process().pid()).ifPresent(this::attributeByVariables);
+            }
+        }
+        applySlots(claims);
+        RankMembership member = membership;
+        if (podJob != null && member != null && member.launch().allocation() == null) {
+            membership = new RankMembership(
+                    member.launch().in(podJob.allocation()),
+                    member.rank(),
+                    member.localRank(),
+                    member.rankProcess(),
+                    member.plan());
+        }
     }
 
     /** A claim overrides the variables. The slot that the nearest ancestor holds wins, and among equals the newest. */
-    void applyClaims(List<ClaimCollector.Entry> claims) {
+    private void applySlots(List<ClaimCollector.Entry> claims) {
         int nearest = ancestry.size();
         boolean planned = false;
         RankMembership derived = membership;

@@ -103,6 +103,7 @@ public final class ProcessCollector implements Collector {
             unreadable |= attribution.membership() == null;
         }
         attributions = kept;
+        found.values().removeIf(attribution -> sample.awaitedPods.contains(attribution.pod()));
         if (unreadable) {
             sample.raise(NodeFindings.processesUnreadable());
         }

@@ -52,6 +52,9 @@ public final class Sample {
     public List<RankFacts> ranks = List.of();
     /** The processes whose ends matter. */
     public final List<ProcessId> rankProcesses = new ArrayList<>();
+    /** The pods whose jobs are not known yet. Their processes are left out, or they would show under another name. */
+    final Set<String> awaitedPods = new LinkedHashSet<>();
+
     /** The jobs to ask Slurm about. */
     public final Set<String> slurmQuestions = new LinkedHashSet<>();
 

@@ -133,6 +133,9 @@ final class TrackedJob {
             if (claimed.rank() != null) {
                 TrackedRank rank = rank(claimed.rank(), claimed.localRank());
                 rank.assign(claimed.slot(), header.planned(), held && hasArrived);
+                if (header.pod() != null) {
+                    rank.standsFor(header.pod().name());
+                }
                 if (hasArrived) {
                     rank.arrive(() -> claimedAt).takesSlot(claimed, claimedAt, holding, entry.hasOwnPids());
                 }
@@ -149,7 +152,8 @@ final class TrackedJob {
 
     private Optional<JobOutcome> outcomeOfAllocation(Claim.Header header, Claim.RankSlot claimed) {
         if (claimed.release() != null) {
-            return JobOutcome.ofSlurmExitCode(claimed.release().jobStatus());
+            return JobOutcome.ofRelease(
+                    claimed.release().outcome(), claimed.release().jobStatus());
         }
         boolean rebootedBeforeEpilog =
                 !claimed.released() && !header.bootId().equals(node.proc().bootId());
@@ -159,6 +163,9 @@ final class TrackedJob {
     void apply(RankMembership member, Supplier<Instant> start) {
         launch = launch.filledFrom(member.launch());
         rank(member.rank(), member.localRank()).arrive(start).runsAs(member.rankProcess());
+        if (member.plan() != null) {
+            rank(member.rank(), member.localRank()).assign(member.plan(), true, true);
+        }
     }
 
     private TrackedRank rank(int number, int localRank) {

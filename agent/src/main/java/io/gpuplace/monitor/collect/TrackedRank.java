@@ -3,6 +3,7 @@ package io.gpuplace.monitor.collect;
 import io.gpuplace.api.Memory;
 import io.gpuplace.api.Rank;
 import io.gpuplace.api.internal.Ranks;
+import io.gpuplace.job.Allocations;
 import io.gpuplace.job.JobKey;
 import io.gpuplace.machine.CpuSet;
 import io.gpuplace.machine.GpuDevice;
@@ -80,6 +81,11 @@ final class TrackedRank {
             planned = byPlan;
         }
         slotInUse |= occupied;
+    }
+
+    /** For the record of a pod, which has no process to be seen. */
+    void standsFor(String pod) {
+        seen = new Rank.Seen(List.of(), null, Allocations.name(pod));
     }
 
     private boolean isAlive() {
@@ -176,7 +182,7 @@ final class TrackedRank {
         if (life == null) {
             return described.build();
         }
-        if (life.pid() != null) {
+        if (life.pid() != null || seen != null) {
             Rank.Seen used = Objects.requireNonNullElse(seen, new Rank.Seen(List.of(), null, null));
             described.seen(new Rank.Seen(used.gpus(), used.cpus(), used.pod(), life.pid()));
         }

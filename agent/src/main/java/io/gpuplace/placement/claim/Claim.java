@@ -5,6 +5,7 @@ import io.gpuplace.api.Finding;
 import io.gpuplace.api.Placement;
 import io.gpuplace.api.Rank;
 import io.gpuplace.job.Allocations;
+import io.gpuplace.job.PodRole;
 import io.gpuplace.job.RankContext;
 import io.gpuplace.plan.Slot;
 import io.gpuplace.system.linux.ProcessId;
@@ -33,6 +34,7 @@ public record Claim(Header header, List<RankSlot> slots, List<Finding> findings)
      * @param schedulerJob the scheduler's id of the job, without a step
      * @param onBehalfOf the job's user, where root wrote the claim for them
      * @param withinStep the Slurm step that only carries this launch
+     * @param pod only in the resident agent's record of a pod
      */
     public record Header(
             String id,
@@ -49,7 +51,42 @@ public record Claim(Header header, List<RankSlot> slots, List<Finding> findings)
             @Nullable String schedulerJob,
             @Nullable String onBehalfOf,
             @Nullable AllocationRef allocation,
-            @Nullable String withinStep) {
+            @Nullable String withinStep,
+            @Nullable PodRole pod) {
+        public Header(
+                String id,
+                String launch,
+                String launcher,
+                int size,
+                Instant startedAt,
+                boolean simulated,
+                boolean planned,
+                String node,
+                String bootId,
+                String pidNamespace,
+                ProcessId launcherProcess,
+                @Nullable String schedulerJob,
+                @Nullable String onBehalfOf,
+                @Nullable AllocationRef allocation,
+                @Nullable String withinStep) {
+            this(
+                    id,
+                    launch,
+                    launcher,
+                    size,
+                    startedAt,
+                    simulated,
+                    planned,
+                    node,
+                    bootId,
+                    pidNamespace,
+                    launcherProcess,
+                    schedulerJob,
+                    onBehalfOf,
+                    allocation,
+                    withinStep,
+                    null);
+        }
 
         /** For a plan that is made now. */
         public static Header of(LocalNode node, RankContext context) {
@@ -102,7 +139,8 @@ public record Claim(Header header, List<RankSlot> slots, List<Finding> findings)
                     schedulerJob,
                     onBehalfOf,
                     allocation,
-                    withinStep);
+                    withinStep,
+                    pod);
         }
 
         private static Instant now() {
@@ -154,8 +192,16 @@ public record Claim(Header header, List<RankSlot> slots, List<Finding> findings)
      * The end of a slot that was given up, as by the library's {@code close} or by Slurm's epilog.
      *
      * @param jobStatus the job's exit code, which Slurm tells the epilog
+     * @param outcome a pod's
      */
-    public record Release(Instant at, @Nullable WaitStatus jobStatus) {
+    public record Release(
+            Instant at,
+            @Nullable WaitStatus jobStatus,
+            @Nullable String outcome) {
+        public Release(Instant at, @Nullable WaitStatus jobStatus) {
+            this(at, jobStatus, null);
+        }
+
         public static Release now(@Nullable WaitStatus jobStatus) {
             return new Release(Header.now(), jobStatus);
         }

@@ -16,6 +16,7 @@ import io.gpuplace.placement.queue.Waiter;
 import io.gpuplace.plan.NodeConstraints;
 import io.gpuplace.plan.Plan;
 import io.gpuplace.plan.Planner;
+import io.gpuplace.plan.PodCores;
 import io.gpuplace.system.node.LocalNode;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -79,11 +80,13 @@ public final class ClaimAllocator {
         this.request = request;
         header = request.header().startingNow();
         this.claims = claims;
+        CpuSet podCores = request.inPod() ? PodCores.of(machine) : CpuSet.EMPTY;
         for (RankRequest rank : request.ranks()) {
             if (grants.isEmpty() || !rank.grant().gpus().equals(grants.getLast().gpus())) {
                 granted.addAll(rank.grant().gpus());
             }
-            grants.add(rank.grant());
+            CpuSet share = rank.grant().cpus().intersection(podCores);
+            grants.add(share.isEmpty() ? rank.grant() : rank.grant().withCpus(share, false));
         }
     }
 
@@ -195,7 +198,7 @@ public final class ClaimAllocator {
                 pause(attempt);
                 continue;
             }
-            Reservation reservation = store(claims, claim, before);
+            Reservation reservation = store(claims, claim, before, request.isScheduled() || request.inPod());
             Path file = reservation.file();
             Occupancy concurrent = occupancyOf(file == null ? List.of() : heldSince(occupancy, file));
             boolean mayShare = attempt >= MAX_TRIES_BEFORE_SHARING;
@@ -224,15 +227,15 @@ public final class ClaimAllocator {
 
     /** Stores a claim that only records what a scheduler gave, and so can conflict with none. */
     public static Reservation record(ClaimStore claims, Claim claim) {
-        return store(claims, claim, claims.current(_ -> {}));
+        return store(claims, claim, claims.current(_ -> {}), claim.header().schedulerJob() != null);
     }
 
-    private static Reservation store(ClaimStore claims, Claim claim, List<StoredClaim> before) {
+    private static Reservation store(ClaimStore claims, Claim claim, List<StoredClaim> before, boolean scheduled) {
         try {
             claims.pruneOwn(before);
             return new Reservation(claims, claim, claims.write(claim).file(), false);
         } catch (Refusal unwritable) {
-            if (claim.header().schedulerJob() == null) {
+            if (!scheduled) {
                 throw unwritable;
             }
             List<Finding> findings = new ArrayList<>(claim.findings());
@@ -269,14 +272,27 @@ public final class ClaimAllocator {
     }
 
     private Occupancy occupancyOf(List<Holding> held) {
-        return new Occupancy(request, node.proc(), claims.directory().uid(), held);
+        // The kubelet has settled matters between pods, so another container's claim is stale or on a GPU that is
+        // shared.
+        List<Holding> counted = new ArrayList<>();
+        for (Holding holding : held) {
+            if (!request.inPod() || holding.header().pidNamespace().equals(header.pidNamespace())) {
+                counted.add(holding);
+            }
+        }
+        return new Occupancy(request, node.proc(), claims.directory().uid(), counted);
     }
 
     private NodeConstraints constraints(Occupancy occupancy) {
+        Availability availability = availability(occupancy);
+        // Nobody else keeps a pod's launches apart, so where there are several they take turns as on any machine.
+        boolean hasPodToItself = request.inPod()
+                && !occupancy.hasOtherLaunches()
+                && availability.queue().keptGpus().isEmpty();
         return new NodeConstraints(
-                request.isScheduled(),
+                request.isScheduled() || hasPodToItself,
                 request.mps(),
-                availability(occupancy).allRestrictions(),
+                availability.allRestrictions(),
                 occupancy.takenCpus(),
                 request.coreShareGpus(),
                 Math.max(0, request.localSize() - grants.size() - occupancy.siblings()));

@@ -4,6 +4,7 @@ import io.gpuplace.api.AllocationRef;
 import io.gpuplace.api.Finding;
 import io.gpuplace.base.Line;
 import io.gpuplace.base.Text;
+import io.gpuplace.job.PodRole;
 import io.gpuplace.machine.CpuSet;
 import io.gpuplace.machine.GpuDevice;
 import io.gpuplace.plan.Slot;
@@ -15,7 +16,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A claim as text: a {@code claim} line and perhaps an {@code allocation} line, then for each slot its {@code gpu} lines and a {@code seat} line, then
+ * A claim as text: a {@code claim} line and perhaps an {@code allocation} and a {@code pod} line, then for each slot its {@code gpu} lines and a {@code seat} line, then
  * {@code finding} lines. Releases may add kinds and fields; the version changes only if these change their meaning.
  */
 public final class ClaimFormat {
@@ -44,6 +45,9 @@ public final class ClaimFormat {
                 .with("within", header.withinStep()));
         if (header.allocation() != null) {
             lines.add(toLine(header.allocation()));
+        }
+        if (header.pod() != null) {
+            lines.add(header.pod().toLine());
         }
         for (Claim.RankSlot claimed : claim.slots()) {
             Slot slot = claimed.slot();
@@ -75,9 +79,11 @@ public final class ClaimFormat {
         List<Finding> findings = new ArrayList<>();
         List<GpuDevice> gpus = new ArrayList<>();
         AllocationRef allocation = null;
+        PodRole pod = null;
         for (Line line : lines) {
             switch (line.kind()) {
                 case "allocation" -> allocation = toAllocation(line);
+                case "pod" -> pod = PodRole.fromLine(line);
                 case "gpu" -> gpus.add(GpuDevice.fromLine(line));
                 case "seat" -> {
                     slots.add(claimed(line, gpus));
@@ -102,7 +108,8 @@ public final class ClaimFormat {
                 first.find("job").orElse(null),
                 first.find("for").orElse(null),
                 allocation,
-                first.find("within").orElse(null));
+                first.find("within").orElse(null),
+                pod);
         return new Claim(header, slots, findings);
     }
 
@@ -134,7 +141,9 @@ public final class ClaimFormat {
             return line;
         }
         WaitStatus status = release.jobStatus();
-        return line.with("ended", release.at().toEpochMilli()).with("status", status == null ? null : status.code());
+        return line.with("ended", release.at().toEpochMilli())
+                .with("status", status == null ? null : status.code())
+                .with("outcome", release.outcome());
     }
 
     static Claim.@Nullable Release toRelease(Line line) {
@@ -143,7 +152,8 @@ public final class ClaimFormat {
         }
         return new Claim.Release(
                 Instant.ofEpochMilli(line.number("ended")),
-                line.find("status").isEmpty() ? null : new WaitStatus(line.integer("status")));
+                line.find("status").isEmpty() ? null : new WaitStatus(line.integer("status")),
+                line.find("outcome").orElse(null));
     }
 
     public static Line toLine(Finding finding) {

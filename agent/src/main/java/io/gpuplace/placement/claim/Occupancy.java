@@ -152,6 +152,16 @@ final class Occupancy {
         return uuids;
     }
 
+    /** Whether another launch has claimed any GPU. */
+    boolean hasOtherLaunches() {
+        for (GpuRestriction restriction : restrictions) {
+            if (restriction.kind() == GpuRestriction.Kind.TAKEN) {
+                return true;
+            }
+        }
+        return false;
+    }
+
     CpuSet takenCpus() {
         return takenCpus;
     }

@@ -132,7 +132,7 @@ class ClaimStoreTest {
 
     @Test
     void theTimeAndStatusOfAReleaseOutlastPruning() {
-        Claim.Release release = new Claim.Release(Instant.ofEpochMilli(9), new WaitStatus(768));
+        Claim.Release release = new Claim.Release(Instant.ofEpochMilli(9), new WaitStatus(768), "failed");
         claims.release(claims.write(claim(LIVE)).file(), 1, release);
 
         claims.pruneOwn(claims.current(_ -> {}));

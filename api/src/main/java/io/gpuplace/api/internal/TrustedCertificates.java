@@ -1,4 +1,4 @@
-package io.gpuplace.api;
+package io.gpuplace.api.internal;
 
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -11,18 +11,17 @@ import java.security.KeyStore;
 import java.security.cert.CertificateFactory;
 import java.util.Base64;
 import javax.net.ssl.SSLContext;
-import javax.net.ssl.SSLSocketFactory;
 import javax.net.ssl.TrustManagerFactory;
 
 /** Trusts the certificates of a PEM file. */
-final class TrustedCertificates {
+public final class TrustedCertificates {
     private static final int LIMIT_BYTES = 16 << 20;
     private static final String BEGIN = "-----BEGIN CERTIFICATE-----";
     private static final String END = "-----END CERTIFICATE-----";
 
     private TrustedCertificates() {}
 
-    static SSLSocketFactory trusting(Path file) throws IOException {
+    public static SSLContext trusting(Path file) throws IOException {
         if (!Files.isReadable(file) || Files.isDirectory(file)) {
             throw new IOException("the CA file " + file + " cannot be read");
         }
@@ -48,7 +47,7 @@ final class TrustedCertificates {
             trust.init(store);
             SSLContext context = SSLContext.getInstance("TLS");
             context.init(null, trust.getTrustManagers(), null);
-            return context.getSocketFactory();
+            return context;
         } catch (GeneralSecurityException | IllegalArgumentException e) {
             throw new IOException("the CA file " + file + " holds a damaged certificate", e);
         }

@@ -1,4 +1,4 @@
-package io.gpuplace.api;
+package io.gpuplace.api.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
