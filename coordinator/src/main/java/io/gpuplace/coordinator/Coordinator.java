@@ -1,6 +1,8 @@
 package io.gpuplace.coordinator;
 
 import com.github.benmanes.caffeine.cache.Ticker;
+import io.gpuplace.coordinator.kubernetes.NodeMarker;
+import io.gpuplace.coordinator.kubernetes.NodeMarking;
 import io.gpuplace.coordinator.report.Retention;
 import io.gpuplace.coordinator.security.AccessSettings;
 import io.gpuplace.coordinator.store.Database;
@@ -10,6 +12,7 @@ import java.time.InstantSource;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.slf4j.bridge.SLF4JBridgeHandler;
@@ -55,6 +58,11 @@ final class Coordinator implements AutoCloseable {
     }
 
     Coordinator(ServerSettings settings, Database database) {
+        this(settings, database, null);
+    }
+
+    /** @param marking null to tell Kubernetes nothing */
+    Coordinator(ServerSettings settings, Database database, @Nullable NodeMarking marking) {
         var application = new SpringApplication(Application.class);
         // Only our own file: one that happens to lie in the working folder must not count.
         application.setDefaultProperties(Map.of("spring.config.location", "classpath:/coordinator.properties"));
@@ -69,6 +77,10 @@ final class Coordinator implements AutoCloseable {
             starting.registerBean(Retention.class, () -> new Retention(settings.retention()));
             starting.registerBean(InstantSource.class, settings::clock);
             starting.registerBean(Ticker.class, settings::ticker);
+            if (marking != null) {
+                starting.registerBean(NodeMarking.class, () -> marking);
+                starting.registerBean(NodeMarker.class);
+            }
         });
         context = application.run();
         int port = Objects.requireNonNull(((WebServerApplicationContext) context).getWebServer())

@@ -2,7 +2,9 @@ package io.gpuplace.coordinator;
 
 import com.github.benmanes.caffeine.cache.Ticker;
 import io.gpuplace.api.internal.Durations;
+import io.gpuplace.api.internal.ServiceAccount;
 import io.gpuplace.api.internal.Spelling;
+import io.gpuplace.coordinator.kubernetes.NodeMarking;
 import io.gpuplace.coordinator.security.AccessSettings;
 import io.gpuplace.coordinator.security.MungeSettings;
 import io.gpuplace.coordinator.security.Secret;
@@ -101,6 +103,15 @@ public final class Main {
     private boolean privateJobs;
 
     @Option(
+            names = "--kubernetes-health",
+            paramLabel = "condition|taint",
+            description = "In a pod: give each node a condition for its GPUs' health, or a taint too.")
+    private @Nullable String kubernetesHealth;
+
+    @Option(names = "--max-tainted", paramLabel = "PERCENT", description = "How many nodes to taint as unhealthy (25).")
+    private int maxTainted = 25;
+
+    @Option(
             names = "--backup",
             paramLabel = "FILE",
             description = "Copy the SQLite database, even while in use, and exit.")
@@ -165,9 +176,10 @@ public final class Main {
 
     private void serve() {
         ServerSettings settings = settings();
+        NodeMarking marking = marking();
         Database opened = open();
         try {
-            out.println("gpuplace coordinator listening on " + new Coordinator(settings, opened).address());
+            out.println("gpuplace coordinator listening on " + new Coordinator(settings, opened, marking).address());
             out.flush();
         } catch (RuntimeException e) {
             opened.close();
@@ -204,6 +216,24 @@ public final class Main {
                 access,
                 InstantSource.system(),
                 Ticker.systemTicker());
+    }
+
+    private @Nullable NodeMarking marking() {
+        if (kubernetesHealth == null) {
+            return null;
+        }
+        if (!List.of("condition", "taint").contains(kubernetesHealth)) {
+            throw new IllegalArgumentException(
+                    "--kubernetes-health must be condition or taint, not " + kubernetesHealth);
+        }
+        if (maxTainted < 1 || maxTainted > 100) {
+            throw new IllegalArgumentException("--max-tainted must be from 1 to 100, not " + maxTainted);
+        }
+        ServiceAccount account = ServiceAccount.ofThisPod(environment)
+                .orElseThrow(
+                        () -> new IllegalArgumentException(
+                                "--kubernetes-health needs a pod with a service account's token. Set nodeHealth.enabled in the chart."));
+        return new NodeMarking(account, kubernetesHealth.equals("taint"), maxTainted);
     }
 
     private AccessSettings access() {

@@ -43,6 +43,7 @@ class ArchitectureTest {
                 "fault: http job node security store",
                 "gpu: finding http job condition node security store",
                 "health: finding http condition node security store",
+                "kubernetes: node",
                 "metrics: health http job condition node security store",
                 "page: fabric finding health http job node security store"
             })

@@ -7,6 +7,7 @@ import static io.gpuplace.coordinator.Samples.job;
 import static io.gpuplace.coordinator.Samples.rank;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.gpuplace.api.AllocationRef;
 import io.gpuplace.api.CheckResult;
 import io.gpuplace.api.Finding;
 import io.gpuplace.api.Gpu;
@@ -213,6 +214,16 @@ class OwnershipTest {
         assertThat(read("/metrics/gpus").text()).contains("\"" + id + "\"");
         assertThat(read("/api/v1/nodes/" + home).json().get("jobs").findValuesAsString("user"))
                 .contains("ann");
+    }
+
+    @Test
+    void aUserCannotAddAStepToANamespacesJob() {
+        var namespaces = new AllocationRef(AllocationRef.KUBERNETES, "team.train", null, null, null, null, "team");
+
+        Http.Answer answer = submit(Role.BOB, anns().id("bobs-" + id).allocation(namespaces));
+
+        assertThat(answer.status()).isEqualTo(403);
+        assertThat(answer.text()).contains("which job a pod is part of");
     }
 
     @Test

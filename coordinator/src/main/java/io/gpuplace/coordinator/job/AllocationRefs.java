@@ -31,6 +31,10 @@ final class AllocationRefs {
                         && matches(one.restarts(), other.restarts()));
     }
 
+    static boolean isKubernetes(@Nullable AllocationRef ref) {
+        return ref != null && ref.scheduler().equals(AllocationRef.KUBERNETES);
+    }
+
     static boolean matches(@Nullable Object one, @Nullable Object other) {
         return one == null || other == null || one.equals(other);
     }

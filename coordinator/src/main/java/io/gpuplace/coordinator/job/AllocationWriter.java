@@ -24,12 +24,17 @@ final class AllocationWriter {
     /** How much later than its estimate an allocation may have ended. */
     private static final Duration MAX_ESTIMATE_ERROR = Duration.ofMinutes(1);
 
+    /** Of a Kubernetes job, the newest steps that decide its outcome. */
+    private static final int MAX_STEPS_JUDGED = 1000;
+
     private final AllocationRepository allocations;
+    private final JobRepository jobs;
     private final GpuTimeRepository times;
 
-    AllocationWriter(AllocationRepository allocations, GpuTimeRepository times) {
+    AllocationWriter(AllocationRepository allocations, JobRepository jobs, GpuTimeRepository times) {
         this.times = times;
         this.allocations = allocations;
+        this.jobs = jobs;
     }
 
     /**
@@ -118,7 +123,7 @@ final class AllocationWriter {
     private static boolean fits(StoredAllocation allocation, StoredJob step) {
         AllocationRef sent = AllocationRefs.of(step);
         AllocationRef known = allocation.ref();
-        if (!Objects.equals(allocation.user(), step.user()) || (isExtern(step) && allocation.hasExtern())) {
+        if (!Objects.equals(allocation.user(), userOf(step)) || (isExtern(step) && allocation.hasExtern())) {
             return false;
         }
         if (sent == null || known == null) {
@@ -157,13 +162,13 @@ final class AllocationWriter {
         boolean secondary = step.secondary()
                 || rivals.stream()
                         .anyMatch(other -> !other.secondary()
-                                && !Objects.equals(other.user(), step.user())
+                                && !Objects.equals(other.user(), userOf(step))
                                 && JobMatcher.isLiveAt(other.state(), other.end(), step.startedAt()));
         return new StoredAllocation(
                 pk,
                 idOf(step),
                 ref,
-                step.user(),
+                userOf(step),
                 ref == null || isExtern(step) ? step.attempt() : 1,
                 secondary,
                 false,
@@ -180,9 +185,14 @@ final class AllocationWriter {
         boolean requeued = Outcome.REQUEUED.equals(old.result().outcome());
         End end = old.end();
         ExitResult result = old.result();
+        String state = onlyStep || ref == null || step.isRunning() ? step.state() : stateOf(old.pk(), extern, step);
         if (ref == null || extern == step.pk()) {
             end = step.end();
             result = step.state().equals(Placement.LOST) ? step.toldResult() : step.result();
+        } else if (AllocationRefs.isKubernetes(ref)) {
+            End ofStep = step.end();
+            end = end == null || (ofStep != null && !ofStep.at().isBefore(end.at())) ? ofStep : end;
+            result = state.equals(Placement.FINISHED) ? outcomeOfPods(old, step) : ExitResult.NONE;
         } else if (extern == StoredAllocation.NO_EXTERN) {
             // A batch script goes on after its last step, and may fail or succeed whatever that did.
             end = Stream.of(end, step.end())
@@ -202,7 +212,7 @@ final class AllocationWriter {
                 old.secondary(),
                 old.simulated() || step.simulated(),
                 extern,
-                onlyStep || ref == null || step.isRunning() ? step.state() : stateOf(old.pk(), extern, step),
+                state,
                 Collections.min(List.of(old.startedAt(), step.startedAt())),
                 end,
                 result);
@@ -210,6 +220,14 @@ final class AllocationWriter {
             return next;
         }
         return requeued ? next.endedAs(ExitResult.REQUEUED) : result.isKnown() ? next.endedAs(result) : next;
+    }
+
+    /** @param step newer than its row */
+    private ExitResult outcomeOfPods(StoredAllocation allocation, StoredJob step) {
+        Stream<StoredJob> others =
+                jobs.stepsOf(allocation.pk(), MAX_STEPS_JUDGED).stream().filter(other -> other.pk() != step.pk());
+        return PodOutcomes.of(
+                allocation.id(), Stream.concat(others, Stream.of(step)).toList());
     }
 
     /** As a job's follows from its parts, except that the end of the allocation's own step ends those that were lost. */
@@ -255,7 +273,14 @@ final class AllocationWriter {
         return ref == null ? step.id() : ref.id();
     }
 
+    /** A pod's launch that publishes itself names a user of its container's, but the job is the namespace's. */
+    private static @Nullable String userOf(StoredJob step) {
+        AllocationRef ref = step.allocationRef();
+        return ref != null && AllocationRefs.isKubernetes(ref) && ref.account() != null ? ref.account() : step.user();
+    }
+
+    /** Whether it stands for its whole allocation. In Kubernetes each pod has such a step, and so none does. */
     private static boolean isExtern(StoredJob step) {
-        return step.id().equals(idOf(step) + ".extern");
+        return step.id().equals(idOf(step) + ".extern") && !AllocationRefs.isKubernetes(step.allocationRef());
     }
 }

@@ -16,8 +16,8 @@ import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.stereotype.Repository;
 
 /**
- * The GPU time of allocations. An allocation holds each GPU that any of its steps had, once, from its start to its end. That
- * of one which no longer runs is kept in a table. The others are "uncounted", and worked out when somebody asks.
+ * The GPU time of allocations. An allocation holds each GPU that any of its steps had, once, from its start to its end; in
+ * Kubernetes, each pod holds its own for its own time. The time of one which no longer runs is kept in a table. The others are "uncounted", and worked out when somebody asks.
  */
 @Repository
 public class GpuTimeRepository {
@@ -57,6 +57,8 @@ public class GpuTimeRepository {
             return startedAt >= from ? time : time.times((double) (endedAt - from) / (endedAt - startedAt));
         }
     }
+
+    private record Held(long start, long end, double gpuSeconds) {}
 
     GpuTimeRepository(JdbcClient jdbc, Database database) {
         this.database = database;
@@ -172,6 +174,7 @@ public class GpuTimeRepository {
                 from jobs j cross join summaries s where j.allocation in (:keys) and s.job = j.pk group by 1, 2""").param("keys", allocations).query(row -> {
             measured.put(List.of(row.getLong(1), row.getString(2)), readTime(row));
         });
+        Map<List<?>, Held> byPods = heldByPods(allocations, now);
         List<Row> rows = new ArrayList<>();
         jdbc.sql("select h.*, a.* from (select j.allocation, r.node, count(distinct g.gpu) as gpus from jobs j"
                         + database.lookUp("ranks r", "r.job = j.pk")
@@ -186,15 +189,39 @@ public class GpuTimeRepository {
                     long end = Math.max(start, runs ? now.toEpochMilli() : row.getLong("ended_at"));
                     GpuTime time = measured.getOrDefault(List.of(holder.serial(), row.getString("node")), GpuTime.NONE);
                     boolean first = rows.isEmpty() || !rows.getLast().holder().equals(holder);
-                    double held = row.getInt("gpus") * (end - start) / 1000.0;
+                    Held held = byPods.getOrDefault(
+                            List.of(holder.serial(), row.getString("node")),
+                            new Held(start, end, row.getInt("gpus") * (end - start) / 1000.0));
                     rows.add(new Row(
                             holder,
                             row.getString("node"),
-                            start,
-                            end,
-                            GpuTime.capped(first ? 1 : 0, held, time.used(), time.idle(), time.unused())));
+                            held.start(),
+                            held.end(),
+                            GpuTime.capped(first ? 1 : 0, held.gpuSeconds(), time.used(), time.idle(), time.unused())));
                 });
         return rows;
+    }
+
+    /** By allocation and node. The launches stand in where it is unknown which GPUs the pods held, so they come first. */
+    private Map<List<?>, Held> heldByPods(List<Long> allocations, Instant now) {
+        Map<List<?>, Held> held = new HashMap<>();
+        jdbc.sql("select allocation, node, min(started_at), max(ended_at), sum(ended_at - started_at) from ("
+                        + "select distinct j.pk, g.gpu, j.allocation, r.node, j.started_at,"
+                        + " case when j.id = a.id || '.extern' then 1 else 0 end as is_pod,"
+                        + " case when j.state = 'running' then :now else coalesce(j.ended_at, j.started_at) end as ended_at"
+                        + " from allocations a" + database.lookUp("jobs j", "j.allocation = a.pk")
+                        + database.lookUp("ranks r", "r.job = j.pk")
+                        + database.lookUp("rank_gpus g", "g.job = r.job and g.rank = r.rank")
+                        + "where a.pk in (:keys) and a.scheduler = 'kubernetes') t"
+                        + " where ended_at >= started_at group by allocation, node, is_pod order by is_pod")
+                .param("keys", allocations)
+                .param("now", now.toEpochMilli())
+                .query(row -> {
+                    held.put(
+                            List.of(row.getLong(1), row.getString(2)),
+                            new Held(row.getLong(3), row.getLong(4), row.getLong(5) / 1000.0));
+                });
+        return held;
     }
 
     private static Holder readHolder(ResultSet row) throws SQLException {

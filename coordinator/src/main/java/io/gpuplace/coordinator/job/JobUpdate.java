@@ -4,6 +4,7 @@ import io.gpuplace.api.Finding;
 import io.gpuplace.api.Placement;
 import io.gpuplace.api.Rank;
 import io.gpuplace.coordinator.finding.Findings;
+import io.gpuplace.coordinator.http.ProblemException;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.LinkedHashMap;
@@ -35,6 +36,11 @@ public record JobUpdate(
     }
 
     static JobUpdate fromClient(Placement head, Iterable<List<Rank>> ranks, @Nullable String onlyUser) {
+        // Such a step joins its namespace's job, whoever its user is.
+        if (onlyUser != null && AllocationRefs.isKubernetes(head.allocation())) {
+            throw ProblemException.at(
+                    403, "allocation.scheduler", "only a node's agent says which job a pod is part of");
+        }
         return new JobUpdate(head, ranks, bySubject(head), null, null, onlyUser);
     }
 

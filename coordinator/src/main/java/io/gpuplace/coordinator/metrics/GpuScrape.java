@@ -88,11 +88,22 @@ final class GpuScrape {
     }
 
     private void addRank(String node, boolean simulated, NodeInventory.RankEntry rank, @Nullable Memory used) {
+        if (!viewer.sees(rank.user())) {
+            return;
+        }
+        String labels = PrometheusWriter.nodeLabels(node, simulated)
+                + label("job_id", rank.jobId())
+                + label("rank", rank.rank());
+
         // Two launches under one id would otherwise give one series twice, and Prometheus would drop the scrape.
-        if (viewer.sees(rank.user()) && ranksSeen.add(List.of(node, rank.jobId(), rank.rank()))) {
-            String labels = PrometheusWriter.nodeLabels(node, simulated)
-                    + label("job_id", rank.jobId())
-                    + label("rank", rank.rank());
+        if (rank.jobId().endsWith(".extern")) {
+            // Each pod of a Kubernetes job is rank 0 of such a step, with GPUs of its own.
+            List<String> gpus = rank.gpus().stream()
+                    .filter(gpu -> ranksSeen.add(List.of(node, rank.jobId(), rank.rank(), gpu)))
+                    .toList();
+            var entry = new NodeInventory.RankEntry(rank.jobId(), rank.launch(), rank.user(), rank.rank(), gpus);
+            ranks.add(new RankLine(labels, entry, null));
+        } else if (ranksSeen.add(List.of(node, rank.jobId(), rank.rank()))) {
             ranks.add(new RankLine(labels, rank, used));
         }
     }
