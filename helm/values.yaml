@@ -72,8 +72,12 @@ agent:
   interval: 10s
   # Usually 'nvidia', unless NVIDIA's runtime is the nodes' default.
   runtimeClassName: ""
-  # For MIG, and for a container toolkit that shows GPUs only to privileged containers.
+  # For MIG, for AMD, and for a container toolkit that shows GPUs only to privileged containers.
   privileged: false
+  # The kubelet's --root-dir, where its socket says which pod holds which GPU. Empty to ask nothing about pods.
+  kubeletDirectory: /var/lib/kubelet
+  # Lets the agents get pods, to learn which job each is part of. Without it, each pod is a job of its own.
+  readPods: true
   image: ""
   resources:
     requests: {cpu: 10m, memory: 128Mi}
@@ -94,6 +98,14 @@ agent:
   # A node that is tainted for its GPUs, or for a fault, is one to watch.
   tolerations:
     - operator: Exists
+
+# Has the coordinator give each node a condition and events for its GPUs' health.
+nodeHealth:
+  enabled: false
+  # Also a taint, which keeps new pods off a node that is unhealthy or has a cordoned GPU.
+  taint: true
+  # Of the nodes, at most this share is tainted as unhealthy; but always one.
+  maxTaintedPercent: 25
 
 service:
   type: ClusterIP

@@ -23,6 +23,15 @@
 {{ .Values.auth.existingReadToken | default (printf "%s-read-token" (include "gpuplace.name" .)) }}
 {{- end -}}
 
+{{/* These two are empty for no. An upgrade with --reuse-values may lack the values altogether. */}}
+{{- define "gpuplace.readsPods" -}}
+{{ if and .Values.agent.enabled .Values.agent.kubeletDirectory .Values.agent.readPods }}yes{{ end }}
+{{- end -}}
+
+{{- define "gpuplace.marksNodes" -}}
+{{ if (.Values.nodeHealth).enabled }}yes{{ end }}
+{{- end -}}
+
 {{/* The rest take a list: the root, then "coordinator" or "agent". */}}
 
 {{- define "gpuplace.selector" -}}
@@ -69,7 +78,8 @@ metadata:
   {{- end }}
 spec:
   serviceAccountName: {{ include "gpuplace.name" $root }}-{{ last . }}
-  automountServiceAccountToken: false
+  {{- $agent := eq (last .) "agent" }}
+  automountServiceAccountToken: {{ not (empty (include (ternary "gpuplace.readsPods" "gpuplace.marksNodes" $agent) $root)) }}
   {{- /* The links would be variables whose names begin with GPUPLACE_. */}}
   enableServiceLinks: false
   securityContext: {{- toYaml $part.podSecurityContext | nindent 4 }}
@@ -79,9 +89,17 @@ spec:
     - name: {{ quote . }}
     {{- end }}
   {{- end }}
-  {{- range $field := list "priorityClassName" "runtimeClassName" "nodeSelector" "affinity" "tolerations" }}
+  {{- range $field := list "priorityClassName" "runtimeClassName" "nodeSelector" "affinity" }}
   {{- with get $part $field }}
   {{- dict $field . | toYaml | nindent 2 }}
   {{- end }}
+  {{- end }}
+  {{- $tolerations := $part.tolerations | default list }}
+  {{- /* Only the coordinator takes its taint away, so that taint must never keep it from running. */}}
+  {{- if and (not $agent) (include "gpuplace.marksNodes" $root) }}
+  {{- $tolerations = append $tolerations (dict "key" "gpuplace.io/unavailable" "operator" "Exists") }}
+  {{- end }}
+  {{- with $tolerations }}
+  tolerations: {{- toYaml . | nindent 4 }}
   {{- end }}
 {{- end -}}

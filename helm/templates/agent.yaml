@@ -74,6 +74,9 @@ spec:
             - {name: state, mountPath: /run/gpuplace}
             - {name: persistent, mountPath: /var/lib/gpuplace-agent}
             - {name: pods, mountPath: /var/log/pods, readOnly: true}
+            {{- if .Values.agent.kubeletDirectory }}
+            - {name: pod-resources, mountPath: /var/lib/kubelet/pod-resources, readOnly: true}
+            {{- end }}
             - {name: token, mountPath: /etc/gpuplace/node, readOnly: true}
             {{- if .Values.tls.caConfigMap }}
             - {name: ca, mountPath: /etc/gpuplace/ca, readOnly: true}
@@ -88,6 +91,11 @@ spec:
           hostPath: {path: /var/lib/gpuplace-agent, type: DirectoryOrCreate}
         - name: pods
           hostPath: {path: /var/log/pods}
+        {{- with .Values.agent.kubeletDirectory }}
+        {{- /* The folder, since the kubelet makes its socket anew when it restarts. */}}
+        - name: pod-resources
+          hostPath: {path: {{ printf "%s/pod-resources" (trimSuffix "/" .) | quote }}, type: DirectoryOrCreate}
+        {{- end }}
         - name: token
           secret:
             secretName: {{ include "gpuplace.nodeToken" . | quote }}

@@ -37,6 +37,10 @@ spec:
             {{- if not .Values.database.url }}
             - --data=/var/lib/gpuplace
             {{- end }}
+            {{- if include "gpuplace.marksNodes" . }}
+            - --kubernetes-health={{ ternary "taint" "condition" .Values.nodeHealth.taint }}
+            - --max-tainted={{ .Values.nodeHealth.maxTaintedPercent }}
+            {{- end }}
             {{- if .Values.tls.existingSecret }}
             - --tls-cert=/etc/gpuplace/tls/tls.crt
             - --tls-key=/etc/gpuplace/tls/tls.key

@@ -36,5 +36,11 @@ spec:
         - {port: {{ . }}, protocol: UDP}
         - {port: {{ . }}, protocol: TCP}
         {{- end }}
+    {{- /* Nor is the API server. */}}
+    {{- if include "gpuplace.readsPods" . }}
+    - ports:
+        - port: 443
+        - port: 6443
+    {{- end }}
 {{- end }}
 {{- end }}

@@ -4,6 +4,7 @@
  *   held/G.PID    the bytes that a process holds on GPU G; it counts while the process lives
  *   contexts      a line "PID UUID" for every context that was ever made
  * $STANDIN_CGROUP, a list of digits, hides all other GPUs, as a device cgroup does.
+ * A job's pod has neither variable, as ssh would lose them: there the folder is /stand-in, and device files say what it has.
  */
 #define _GNU_SOURCE
 #include <dirent.h>
@@ -15,6 +16,17 @@
 
 #define MOST_GPUS 10
 #define TOTAL_BYTES (16ULL << 30)
+
+__attribute__((constructor)) static void enter_pod(void) {
+    if (getenv("STANDIN_DIR") || access("/stand-in", F_OK) != 0) return;
+    char granted[MOST_GPUS + 1] = "", device[] = "/dev/nvidia0";
+    for (int gpu = 0; gpu < MOST_GPUS; gpu++) {
+        device[sizeof device - 2] = '0' + gpu;
+        if (access(device, F_OK) == 0) granted[strlen(granted)] = '0' + gpu;
+    }
+    setenv("STANDIN_CGROUP", granted, 1);
+    setenv("STANDIN_DIR", "/stand-in", 1);
+}
 
 static inline FILE *open_in_folder(const char *name, const char *mode) {
     char path[4096];

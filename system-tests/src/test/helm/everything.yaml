@@ -11,6 +11,7 @@ coordinator:
   podLabels: {team: gpu}
   nodeSelector: {kubernetes.io/os: linux}
 agent: {interval: 1s, runtimeClassName: nvidia, priorityClassName: system-node-critical}
+nodeHealth: {enabled: true}
 service: {annotations: {team: gpu}}
 ingress: {enabled: true, host: gpuplace.example.test, className: web, tlsSecret: web}
 networkPolicy: {enabled: true, from: [{namespaceSelector: {matchLabels: {team: gpu}}}]}

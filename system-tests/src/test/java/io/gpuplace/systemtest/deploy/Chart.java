@@ -35,11 +35,6 @@ record Chart(List<JsonNode> objects) {
         return YAML.readTree(FOLDER.resolve(path));
     }
 
-    /** The pod of the example's "Launcher" or "Worker". */
-    static JsonNode mpiJobPod(String role) {
-        return file("examples/mpijob.yaml").requiredAt("/spec/mpiReplicaSpecs/" + role + "/template/spec");
-    }
-
     static List<String> strings(JsonNode list) {
         return list.valueStream().map(JsonNode::asString).toList();
     }

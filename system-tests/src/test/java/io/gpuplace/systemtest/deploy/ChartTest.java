@@ -4,7 +4,6 @@ import static io.gpuplace.systemtest.deploy.Chart.EVERYTHING;
 import static io.gpuplace.systemtest.support.Tree.GPUPLACE;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.gpuplace.systemtest.support.Placements;
 import io.gpuplace.systemtest.support.Run;
 import io.gpuplace.systemtest.support.Tree;
 import java.io.IOException;
@@ -30,8 +29,10 @@ class ChartTest {
 
         String version = Chart.file("Chart.yaml").path("appVersion").asString();
         assertThat(new Run(GPUPLACE, "--version").succeed().out()).isEqualTo("gpuplace " + version + "\n");
-        assertThat(Files.readString(Chart.FOLDER.resolve("examples/mpijob.yaml")))
-                .contains("gpuplace-agent:" + version);
+        for (String example : List.of("mpijob.yaml", "pytorch-job.yaml")) {
+            assertThat(Files.readString(Chart.FOLDER.resolve("examples/" + example)))
+                    .contains("gpuplace-agent:" + version);
+        }
     }
 
     /** For the empty one, the chart makes a secret. */
@@ -82,10 +83,25 @@ class ChartTest {
         assertThat(pod.toString()).doesNotContain("secretKeyRef", "secretRef", "privileged");
         assertThat(chart.get("Secret", "gpuplace-node-token").path("data").propertyNames())
                 .containsExactly("token");
-        assertThat(pod.path("automountServiceAccountToken").asBoolean(true)).isFalse();
         assertThat(pod.findValues("resources").toString()).contains("memory").doesNotContain("gpu");
-        assertThat(Container.variables(pod.at("/containers/0"), _ -> "n1"))
-                .containsEntry("NVIDIA_VISIBLE_DEVICES", "all");
+        assertThat(pod.at("/containers/0/env"))
+                .contains(Chart.YAML.readTree("{name: NVIDIA_VISIBLE_DEVICES, value: all}"));
+    }
+
+    @Test
+    void byDefaultTheOnlyRightIsToGetPodsAndThatCanBeTakenAway() {
+        Chart usual = Chart.render();
+        assertThat(usual.all("ClusterRole"))
+                .extracting(role -> role.path("rules"))
+                .containsExactly(Chart.YAML.readTree("[{apiGroups: [''], resources: [pods], verbs: [get]}]"));
+        assertThat(usual.coordinatorPod().path("automountServiceAccountToken").asBoolean(true))
+                .isFalse();
+
+        Chart bare = Chart.render("--set=agent.readPods=false");
+        assertThat(bare.objects())
+                .noneMatch(object -> object.path("kind").asString("").contains("Role"));
+        assertThat(bare.agentPod().path("automountServiceAccountToken").asBoolean(true))
+                .isFalse();
     }
 
     @Test
@@ -160,35 +176,5 @@ class ChartTest {
     void theJarsHaveTimesThatAnImageKeeps() throws IOException {
         Path jar = Tree.HOME.resolve("lib/agent/gpuplace-agent.jar");
         assertThat(Files.getLastModifiedTime(jar).toMillis() % 1000).isZero();
-    }
-
-    @Test
-    void theMpiJobsCommandPlacesItsRanksUnderItsName(@TempDir Path folder) {
-        JsonNode launcher = Chart.mpiJobPod("Launcher").at("/containers/0");
-        List<String> command = new ArrayList<>(Chart.strings(launcher.path("command")));
-        List<String> arguments = Chart.strings(launcher.path("args"));
-        command.addAll(List.of("--oversubscribe", GPUPLACE));
-        command.addAll(arguments.subList(1, arguments.indexOf("--") + 1));
-        command.add("true");
-
-        new Run(command)
-                .with(Container.variables(launcher, field -> field.contains("job-name") ? "train" : "team"))
-                .with("GPUPLACE_SIMULATE", Tree.DEMO_MACHINE)
-                .with("GPUPLACE_STATE_DIR", folder.resolve("state"))
-                .with("GPUPLACE_RECORD", folder.resolve("record"))
-                // The example's two pods are one machine here.
-                .with("GPUPLACE_SHARE", 1)
-                .succeed();
-
-        JsonNode job = new Run(
-                        GPUPLACE,
-                        "job",
-                        "--json",
-                        "--from",
-                        folder.resolve("record").toString())
-                .succeed()
-                .json();
-        assertThat(job.path("id").asString()).isEqualTo("team.train");
-        assertThat(Placements.column(job, "/planned")).hasSize(8).containsOnly("true");
     }
 }

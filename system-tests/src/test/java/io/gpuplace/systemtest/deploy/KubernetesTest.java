@@ -6,11 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.gpuplace.systemtest.support.Eventually;
 import io.gpuplace.systemtest.support.Run;
 import io.gpuplace.systemtest.support.Tree;
-import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import org.junit.jupiter.api.AfterAll;
@@ -22,25 +18,23 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import tools.jackson.databind.JsonNode;
 
-/** Helm against a real API server and its controllers, which make the pods. No kubelet runs them. */
+/** Helm against a real API server and its controllers, which make the pods. It needs no node: PodsTest has those. */
 @Tag("root")
 class KubernetesTest {
-    private static final Path PROGRAMS = Tree.cached("kubernetes/bin");
     private static final String CHART = Chart.FOLDER.toString();
 
     @TempDir
     static Path folder;
 
-    private static Run.Running cluster;
+    private static Cluster cluster;
 
     private String namespace = "default";
     private String helm = Chart.HELM;
 
     @BeforeAll
     static void start() {
-        cluster = new Run("src/test/sh/kube-cluster", folder.toString(), PROGRAMS.toString()).start();
-        cluster.awaitLines(1);
-        new KubernetesTest().kubectl("create", "--filename=src/test/helm/cluster.yaml");
+        cluster = new Cluster(folder, 0);
+        cluster.kubectl("default", "create", "--filename=src/test/helm/cluster.yaml");
     }
 
     @AfterAll
@@ -49,14 +43,11 @@ class KubernetesTest {
     }
 
     private Run client(String program, String... arguments) {
-        List<String> command = new ArrayList<>(List.of(
-                "nsenter", "--net=/proc/" + cluster.process().pid() + "/ns/net", program, "--namespace=" + namespace));
-        command.addAll(List.of(arguments));
-        return new Run(command).with("KUBECONFIG", folder.resolve("kubeconfig")).with("HOME", folder);
+        return cluster.in(namespace, program, arguments);
     }
 
     private Run.Result kubectl(String... arguments) {
-        return client(PROGRAMS.resolve("kubectl").toString(), arguments).succeed();
+        return cluster.kubectl(namespace, arguments);
     }
 
     /** Helm 3 only warns of a field that the server does not know. */
@@ -174,17 +165,5 @@ class KubernetesTest {
                 () -> "the agents' refusal",
                 () -> kubectl("get", "events").out().contains("violates PodSecurity"));
         assertThat(get("pods").path("items")).hasSize(2);
-    }
-
-    @Test
-    void theMpiJobsPodsAreValid() throws IOException {
-        for (String role : List.of("Launcher", "Worker")) {
-            Path file = Files.writeString(folder.resolve(role + ".json"), """
-                    {"apiVersion": "v1", "kind": "PodTemplate", "metadata": {"name": "example"}, "template": {"spec": %s}}
-                    """.formatted(Chart.mpiJobPod(role)));
-            assertThat(kubectl("create", "--dry-run=server", "--validate=strict", "--filename=" + file)
-                            .out())
-                    .contains("created");
-        }
     }
 }

@@ -60,11 +60,6 @@ public final class SlurmCluster implements AutoCloseable {
     @Override
     public void close() {
         daemons.close();
-        Run removeCgroups = new Run("sh", "-c", """
-                [ ! -e "$0" ] || for group in $(cat "$0"); do [ ! -e $group ] || find $group -depth -type d -delete || exit; done
-                """, folder.resolve("cgroups").toString());
-        Eventually.holds(
-                () -> "the control groups to empty",
-                () -> removeCgroups.finish().status() == 0);
+        OwnCgroups.remove(folder.resolve("cgroups"));
     }
 }
