@@ -67,6 +67,12 @@ class PageReportTest extends BrowserTest {
             browser.photograph("report-" + look);
         }
 
+        String picture = "return document.querySelector('.pair canvas').toDataURL()";
+        Object inLight = browser.run(picture);
+        browser.click("#theme");
+        eventually(() -> assertThat(browser.run(picture)).isNotEqualTo(inLight));
+        browser.click("#theme");
+
         browser.pointAt(HEAT_MAP + " .u-over", 0.75, row).perform();
         eventually(() -> assertThat(browser.text(".tip:not([hidden])")).startsWith("10% · rank 1417 on n41-22"));
         browser.pointAt(HEAT_MAP + " .u-over", 0.75, row).click().perform();
