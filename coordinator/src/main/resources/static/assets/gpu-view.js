@@ -77,6 +77,25 @@ export const gpuView = {
       current.some((now) => ["jobId", "attempt", "rank"].every((key) => now[key] === use[key]));
     const others = history.ranks.filter((use) => !isCurrent(use));
     const cleared = history.findings.filter((finding) => finding.clearedAt);
+    const historyCard = card(
+      until ? `History up to ${time(until)}` : "History",
+      html(
+        "div.filters",
+        field(route, "until", "Up to this time", {
+          class: "jump",
+          type: "datetime-local",
+          value: until && localTime(until),
+        }),
+        steps(),
+      ),
+      history.xids.length > 0 && section("Xids", table(history.xids, XID_COLUMNS)),
+      cleared.length > 0 && section("Cleared findings", findingList(cleared)),
+      section(
+        "Ranks, planned or seen",
+        others.length > 0 ? table(others, USE_COLUMNS) : nothing("No other is recorded."),
+      ),
+      html("div.foot", steps()),
+    );
     return [
       heading(
         gpu.reading?.parent ? "MIG slice" : "GPU",
@@ -93,6 +112,8 @@ export const gpuView = {
           badge("cordoned"),
           `Since ${time(cordon.at)}${cordon.by ? `, by ${cordon.by}` : ""}${cordon.reason ? `: ${cordon.reason}` : "."}`,
         ),
+      // Who asks for a time has come for the history.
+      until && historyCard,
       html("div.card", identity(gpu), gpu.reading ? readings(gpu.reading) : nothing("No agent reports this GPU.")),
       gpu.findings.length > 0 && card("Findings", null, findingList(gpu.findings)),
       card(
@@ -106,25 +127,7 @@ export const gpuView = {
               ),
         current.length > 0 && table(current, USE_COLUMNS),
       ),
-      card(
-        until ? `History up to ${time(until)}` : "History",
-        html(
-          "div.filters",
-          field(route, "until", "Up to this time", {
-            class: "jump",
-            type: "datetime-local",
-            value: until && localTime(until),
-          }),
-          steps(),
-        ),
-        history.xids.length > 0 && section("Xids", table(history.xids, XID_COLUMNS)),
-        cleared.length > 0 && section("Cleared findings", findingList(cleared)),
-        section(
-          "Ranks, planned or seen",
-          others.length > 0 ? table(others, USE_COLUMNS) : nothing("No other is recorded."),
-        ),
-        html("div.foot", steps()),
-      ),
+      !until && historyCard,
     ];
   },
 };

@@ -90,6 +90,7 @@ class PageListsTest extends BrowserTest {
         assertThat(browser.text(".facts")).containsPattern("Started \\S+ \\d\\d:\\d\\d:00 Ended \\S+ \\d\\d:\\d\\d:50");
         browser.click(".seat");
         eventually(() -> assertThat(browser.texts("tbody td:first-child")).containsExactly("j3", "j2", "j1", "j0"));
+        assertThat(browser.texts("main h2").getFirst()).startsWith("History up to ");
     }
 
     @Test
