@@ -46,6 +46,7 @@ int main(int argc, char **argv) {
     float milliseconds[RUNS], slowest;
     for (int run = 0; run < RUNS; run++) {
         CHECK(ncclAllReduce(terms, sums, count, ncclFloat, ncclSum, ranks, stream));
+        CHECK(cudaMemsetAsync(sums, 0xff, bytes, stream));
         CHECK(cudaEventRecord(start, stream));
         for (int i = 0; i < SUMS_PER_RUN; i++) CHECK(ncclAllReduce(terms, sums, count, ncclFloat, ncclSum, ranks, stream));
         CHECK(cudaEventRecord(end, stream));

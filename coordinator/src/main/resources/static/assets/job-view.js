@@ -3,6 +3,7 @@
 import { get } from "./api.js";
 import { checkList } from "./checks.js";
 import { html, joined } from "./dom.js";
+import { fabricCard } from "./fabric.js";
 import { faultsCard, otherFaultsCard, withTroubles } from "./faults.js";
 import { findingsCard } from "./findings.js";
 import { isKnown, number, time } from "./format.js";
@@ -51,10 +52,14 @@ export const jobView = {
   pin,
   concerns: ({ kind, subject }, _route, { job, allocation }) =>
     kind === "job" && (subject === job.id || subject.split(".")[0] === allocation?.id),
-  render({ job, allocation, attempts, newerSerial, ranks: known, faults, firstFaults, notes, measured }, route) {
+  render(
+    { job, allocation, attempts, newerSerial, ranks: known, faults, firstFaults, fabric, notes, measured },
+    route,
+  ) {
     const isAllocation = !pin({ job, allocation }, route).attempt;
     const stalledElsewhere =
       isAllocation && measured.report?.findings.find((each) => each.code === "job-stalled" && !each.clearedAt);
+    const codesShown = [...notes.findings.codes, ...(fabric?.findings ?? []).map(({ code }) => ({ name: code }))];
     const ranks = withTroubles(known, faults, notes.troubles);
     const chosen = wholeNumber(route.parameters.rank);
     const rankLink = (rank) => html("a", { href: here({ rank, from: null }) }, `rank ${rank}`);
@@ -90,12 +95,13 @@ export const jobView = {
       isAllocation &&
         measured.report &&
         !firstFaults.next &&
-        otherFaultsCard(measured.report, firstFaults, notes.findings),
+        otherFaultsCard(measured.report, firstFaults, { codes: codesShown }),
       reportCards(measured, job),
       allocation && stepsCard(allocation, job),
       isAllocation && card(`Step ${job.id}`, jobBadge(job), summary(job, attempts, notes.knownRanks)),
       notes.findings.total > 0 && findingsCard("Findings", notes.findings, route, findingsPaging, rankLink),
       notes.checks.length > 0 && card("Checks", null, checkList(notes.checks, rankLink)),
+      fabric && fabricCard(fabric),
       card("Ranks on GPUs", steps, ranks.length > 0 ? rankMap(ranks) : nothing("No node has told of these ranks.")),
       ranks.length > 0 && [
         card("Memory by rank", scope && html("span.quiet", `Of ${scope}`), memoryChart(ranks)),

@@ -68,18 +68,20 @@ public final class FabricTree {
                 }
             }
         }
-        Map<String, String> owners = new HashMap<>();
+        // Several may claim one adapter, so that no node can take another out of the fabric.
+        Map<String, List<String>> owners = new HashMap<>();
         for (Fabric.Attachment attachment : fabric.reported()) {
-            attachment.adapters().forEach(guid -> owners.putIfAbsent(guid, resolveOrAdd(attachment.node())));
+            attachment
+                    .adapters()
+                    .forEach(guid -> owners.computeIfAbsent(guid, _ -> new ArrayList<>(1))
+                            .add(resolveOrAdd(attachment.node())));
         }
         Map<String, List<Integer>> leaves = new HashMap<>();
         for (int i = 0; i < fabric.switches().size(); i++) {
             List<String> attached = new ArrayList<>(fabric.switches().get(i).nodes());
             for (Fabric.Adapter adapter : fabric.switches().get(i).adapters()) {
-                String owner = owners.getOrDefault(adapter.guid(), adapter.node());
-                if (owner != null) {
-                    attached.add(owner);
-                }
+                attached.addAll(owners.getOrDefault(
+                        adapter.guid(), adapter.node() == null ? List.of() : List.of(adapter.node())));
             }
             for (String node : attached) {
                 List<Integer> own = leaves.computeIfAbsent(node, _ -> new ArrayList<>(1));

@@ -281,6 +281,7 @@ class NodeOrderTest {
                 List.of());
 
         FabricTree tree = new FabricTree(file.withReported(List.of(
+                new Fabric.Attachment("n0", null, List.of("03")),
                 new Fabric.Attachment("n1", null, List.of("01")),
                 new Fabric.Attachment("n2.a.org", "new", List.of()),
                 new Fabric.Attachment("n3", null, List.of("03")),
@@ -290,6 +291,6 @@ class NodeOrderTest {
         assertThat(tree.nodes())
                 .map(node -> node + " " + tree.place(node).leaf().name() + " "
                         + tree.place(node).domain())
-                .containsExactly("n1 a null", "n2 a new", "n3 b null", "n4 NVLink far far");
+                .containsExactly("n0 b null", "n1 a null", "n2 a new", "n3 b null", "n4 NVLink far far");
     }
 }
