@@ -134,8 +134,11 @@ class PrivateJobsTest {
             }
             List<String> requests = RouteWalk.requests(path, handler, VALUES);
             assertThat(requests)
-                    .as("%s answers some request of the walk; if not, add what it needs to this test", path)
-                    .anyMatch(request -> http.get(request, ADMIN).status() == 200);
+                    .as("%s has something to hide in this scene; if not, add what it needs", path)
+                    .anyMatch(request -> {
+                        Http.Answer all = http.get(request, ADMIN);
+                        return all.status() == 200 && (!takesViewer || (request + all.text()).contains(HIDDEN));
+                    });
             for (String request : requests) {
                 Http.Answer answer = http.get(request, ANN);
                 if (answer.status() >= 400) {
