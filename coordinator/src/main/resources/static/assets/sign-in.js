@@ -31,13 +31,12 @@ async function followLink() {
 }
 
 /** A coordinator that takes logins needs no administrator to let a user in. */
-function offerLogin(advice) {
-  const login = [
-    html("p", "Run this on the cluster, and open the link that it prints. Or give a token from an administrator."),
-    html("pre", "gpuplace login --link"),
-  ];
+function offerLogin(advice, command) {
   get("v1/login").then(
-    () => advice.replaceChildren(...login),
+    () => {
+      advice.textContent = "Run this on the cluster, and open the link that it prints. Or give a token below.";
+      command.textContent = "gpuplace login --link";
+    },
     () => {},
   );
 }
@@ -51,20 +50,18 @@ export function askForToken(refusal, onGiven) {
   const field = html("input", { id: "token", type: "password", autocomplete: "off", required: true });
   const remember = html("input", { id: "remember", type: "checkbox" });
   const advice = html(
-    "div",
-    html(
-      "p",
-      "An administrator makes one where the secret is. With the role ",
-      html("code", "admin"),
-      " it can also cordon.",
-    ),
-    html("pre", "gpuplace token --role read --name NAME"),
+    "p",
+    "An administrator makes one where the secret is. With the role ",
+    html("code", "admin"),
+    " it can also cordon.",
   );
-  offerLogin(advice);
+  const command = html("pre", "gpuplace token --role read --name NAME");
+  offerLogin(advice, command);
   const form = html(
     "form.card.lone",
     html("h1", "This coordinator needs a token"),
     advice,
+    command,
     html("label", "Token", field),
     html("label.choice", remember, "Remember it in this browser, not only in this tab"),
     error,

@@ -6,6 +6,7 @@ import io.gpuplace.base.Refusal;
 import io.gpuplace.base.Text;
 import io.gpuplace.base.settings.Setting;
 import io.gpuplace.base.settings.Settings;
+import io.gpuplace.cli.client.EpilogReport;
 import io.gpuplace.cli.output.Console;
 import io.gpuplace.job.Launcher;
 import io.gpuplace.job.Scheduler;

@@ -27,6 +27,7 @@ class LoginCommandTest {
 
     @BeforeAll
     static void start(@TempDir Path folder) throws IOException {
+        Files.setAttribute(folder, "unix:mode", 0755);
         Path socket = folder.resolve("socket");
         Files.writeString(folder.resolve("key"), "key".repeat(32));
         munged = new Run("sh", "-c", """
@@ -38,6 +39,7 @@ class LoginCommandTest {
                         "--port=0",
                         "--data=" + folder.resolve("data"),
                         "--munge",
+                        "--private-jobs",
                         "--munge-socket=" + socket,
                         "--login-ttl=4s")
                 .with("GPUPLACE_SECRET", SECRET)
@@ -78,6 +80,36 @@ class LoginCommandTest {
                     .contains("expired", "unless GPUPLACE_TOKEN is set");
             assertThat(top.process().isAlive()).as(top.out()).isTrue();
         }
+    }
+
+    @Test
+    void theEpilogAppendsOnlyWhatTheJobsUserMayRead(@TempDir Path folder) throws IOException {
+        Files.setAttribute(folder, "unix:mode", 0755);
+        Path output = Files.setAttribute(Files.createFile(folder.resolve("out")), "unix:mode", 0666);
+        Files.setAttribute(Files.writeString(folder.resolve("scontrol"), """
+                #!/bin/sh
+                printf 'JobId=9 JobName=x\\n BatchFlag=1 BatchHost=n1\\n StdOut=%s\\n'
+                """.formatted(output)), "unix:mode", 0755);
+        String job = """
+                {"size": 1, "user": "nobody", "state": "finished", "endEstimated": false, "endedAt": "%s",
+                 "ranks": [{"rank": 0, "node": "n1", "localRank": 0, "gpus": [{"uuid": "GPU-1"}]}],
+                 "findings": [{"code": "gpu-shared", "severity": "warning", "message": "With rank 0 of job 'theirs'."}]}
+                """.formatted(Instant.now());
+
+        shell("""
+                source "$GPUPLACE_CONFIG"
+                curl -fsS --noproxy '*' -X PUT --oauth2-bearer "$($GPUPLACE token --role admin)" --json "$JOB" \\
+                  "${GPUPLACE_COORDINATOR}api/v1/jobs/9.0"
+                export SLURM_JOB_ID=9 SLURM_JOB_UID=65534 SLURM_JOB_GID=65534 SLURM_JOB_GPUS=0 SLURMD_NODENAME=n1
+                PATH=$GPUPLACE_STATE_DIR:$PATH SLURM_CONF=/dev/null $GPUPLACE hook slurm-epilog
+                """)
+                .with("JOB", job)
+                .with("GPUPLACE_SECRET", SECRET)
+                .with("GPUPLACE_STATE_DIR", folder)
+                .with("GPUPLACE_HOOK_REPORT", 1)
+                .succeed();
+
+        assertThat(output).content().contains("With rank 0 of another job.").doesNotContain("theirs");
     }
 
     @Test

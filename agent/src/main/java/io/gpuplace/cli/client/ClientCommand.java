@@ -51,10 +51,15 @@ abstract class ClientCommand extends SettingsCommand {
 
     /** @param timeout of each attempt */
     static <T> T withClient(Settings settings, Duration timeout, Conversation<T> conversation) {
+        return withClient(settings, timeout, null, conversation);
+    }
+
+    /** @param uid for root: whom to log in as, if there is no token */
+    static <T> T withClient(Settings settings, Duration timeout, @Nullable String uid, Conversation<T> conversation) {
         boolean hasToken = settings.text(Setting.TOKEN).isPresent()
                 || settings.text(Setting.TOKEN_FILE).isPresent();
         try (CoordinatorClient anonymous = client(settings, timeout, () -> null)) {
-            var login = new MungeLogin(settings, anonymous);
+            var login = new MungeLogin(settings, anonymous, uid);
             if (!hasToken) {
                 login.start();
             }

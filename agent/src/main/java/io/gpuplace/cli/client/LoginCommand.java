@@ -48,7 +48,7 @@ final class LoginCommand extends SettingsCommand {
     protected int run(Settings settings) {
         URI address = ClientCommand.address(settings);
         try (CoordinatorClient client = ClientCommand.client(settings, () -> null)) {
-            Login login = new MungeLogin(settings, client)
+            Login login = new MungeLogin(settings, client, null)
                     .logIn(link)
                     .orElseThrow(
                             () -> Refusal.badInput(

@@ -25,11 +25,18 @@ final class MungeLogin {
 
     private final Settings settings;
     private final CoordinatorClient client;
+    private final @Nullable String uid;
     private @Nullable String token;
     private Instant renewAt = Instant.MAX;
 
-    /** @param client one that sends no token */
-    MungeLogin(Settings settings, CoordinatorClient client) {
+    /**
+     * Asks nothing yet.
+     *
+     * @param client one that sends no token
+     * @param uid another user to log in as, which only root can; null for oneself
+     */
+    MungeLogin(Settings settings, CoordinatorClient client, @Nullable String uid) {
+        this.uid = uid;
         this.settings = settings;
         this.client = client;
     }
@@ -77,6 +84,9 @@ final class MungeLogin {
                 program.toString(),
                 "--restrict-uid=" + munge.uid(),
                 "--string=" + Login.Munge.PAYLOAD_PREFIX + UUID.randomUUID());
+        if (uid != null) {
+            command.command().add("--uid=" + uid);
+        }
         settings.path(Setting.MUNGE_SOCKET)
                 .ifPresent(socket -> command.command().addAll(List.of("--socket", socket.toString())));
         String output = new String(

@@ -1,4 +1,4 @@
-package io.gpuplace.cli;
+package io.gpuplace.cli.client;
 
 import io.gpuplace.api.CoordinatorClient;
 import io.gpuplace.api.CoordinatorException;
@@ -7,16 +7,13 @@ import io.gpuplace.api.JobSummary;
 import io.gpuplace.base.Pause;
 import io.gpuplace.base.Refusal;
 import io.gpuplace.base.settings.Settings;
-import io.gpuplace.cli.client.ReportText;
 import io.gpuplace.cli.output.Console;
-import io.gpuplace.placement.PlacementPublisher;
 import io.gpuplace.placement.hook.JobOutput;
-import java.net.URI;
 import java.time.Duration;
 import java.time.Instant;
 
 /** Appends a job's report to its output. No job and no node fails for that. */
-final class EpilogReport {
+public final class EpilogReport {
     private static final Duration TIMEOUT = Duration.ofSeconds(3);
 
     /** The nodes are not given to the next job meanwhile. An agent tells of a rank's end within a second or two. */
@@ -26,18 +23,17 @@ final class EpilogReport {
 
     private EpilogReport() {}
 
-    static void append(Settings settings) {
+    public static void append(Settings settings) {
         try {
-            URI address =
-                    PlacementPublisher.address(settings).orElseThrow(() -> Refusal.missing("no coordinator is named."));
             JobOutput output = JobOutput.of(settings.environment()).orElse(null);
             if (output != null) {
-                try (CoordinatorClient client = PlacementPublisher.client(settings, address, TIMEOUT, 1)) {
-                    JobReport report = await(client, settings.environment().getOrDefault("SLURM_JOB_ID", ""));
-                    output.append("\n" + ReportText.of(report, true, true, Instant.now()) + "\n");
-                }
+                // As the job's user, so that the report holds nothing that private jobs would hide from them.
+                String uid = settings.environment().get("SLURM_JOB_UID");
+                String job = settings.environment().getOrDefault("SLURM_JOB_ID", "");
+                JobReport report = ClientCommand.withClient(settings, TIMEOUT, uid, client -> await(client, job));
+                output.append("\n" + ReportText.of(report, true, true, Instant.now()) + "\n");
             }
-        } catch (CoordinatorException | Refusal failure) {
+        } catch (Refusal failure) {
             Console.warn("the report was not added to the job's output: " + failure.getMessage());
         }
     }
