@@ -201,7 +201,9 @@ class PageListsTest extends BrowserTest {
                             gpus, "0-25,104-129", "research/llama-70b-finetune-worker-" + seed, 3_141_592L));
             Placement.Builder job = job(id + seed, 1, Placement.RUNNING, rank).user("firstname.lastname@example.com");
             if (seed == 0) {
-                job.state(Placement.FINISHED).endedAt(TestClock.at(0)).ranks(List.of(rank.signal(11).build()));
+                job.state(Placement.FINISHED)
+                        .endedAt(TestClock.at(0))
+                        .ranks(List.of(rank.signal(11).build()));
             }
             send(
                     node,
