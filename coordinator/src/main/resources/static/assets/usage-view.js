@@ -32,9 +32,12 @@ const NAMES = {
 const groupingOf = ({ by }) => (Object.hasOwn(NAMES, by ?? "") ? by : "user");
 const unmeasured = (item) => Math.max(0, item.gpuSeconds - item.usedGpuSeconds - item.idleGpuSeconds);
 
-/** Of the time that was measured. */
-function usedPercent({ usedGpuSeconds: used, idleGpuSeconds: idle }) {
-  return used + idle > 0 ? (100 * used) / (used + idle) : undefined;
+/** Time that nobody measured must not read as time without waste. */
+const ifMeasured = (item, value) => (item.usedGpuSeconds + item.idleGpuSeconds > 0 ? value : undefined);
+
+/** Of the time that was measured, if that is most of it: a share of a small part would pass for that of the whole. */
+function usedPercent({ gpuSeconds: held, usedGpuSeconds: used, idleGpuSeconds: idle }) {
+  return used + idle > held / 2 ? (100 * used) / (used + idle) : undefined;
 }
 
 const shares = (item) => [
@@ -99,8 +102,8 @@ function totals(all) {
   const part = (name, tone, seconds) =>
     total(
       name,
-      gpuHours(seconds),
-      all.gpuSeconds > 0 && `${percent((100 * seconds) / all.gpuSeconds)} of held`,
+      gpuHours(ifMeasured(all, seconds)),
+      ifMeasured(all, `${percent((100 * seconds) / all.gpuSeconds)} of held`) ?? "not measured",
       share(tone, seconds),
       share("rest", all.gpuSeconds - seconds),
     );
@@ -122,9 +125,9 @@ function rows(items, from, by, route) {
     ),
     ...(by !== "job" && { Jobs: (item) => figure(number(item.jobs)) }),
     Held: (item) => figure(gpuHours(item.gpuSeconds)),
-    Used: (item) => figure(gpuHours(item.usedGpuSeconds)),
-    Idle: (item) => figure(gpuHours(item.idleGpuSeconds)),
-    "Not opened": (item) => figure(gpuHours(item.unusedGpuSeconds)),
+    Used: (item) => figure(gpuHours(ifMeasured(item, item.usedGpuSeconds))),
+    Idle: (item) => figure(gpuHours(ifMeasured(item, item.idleGpuSeconds))),
+    "Not opened": (item) => figure(gpuHours(ifMeasured(item, item.unusedGpuSeconds))),
     Utilisation: (item) => figure(percent(usedPercent(item))),
     "GPU-hours": (item) => html("div.shares.wide", { "--width": `${(100 * item.gpuSeconds) / most}%` }, shares(item)),
   };

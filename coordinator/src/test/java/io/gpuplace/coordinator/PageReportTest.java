@@ -112,6 +112,22 @@ class PageReportTest extends BrowserTest {
     }
 
     @Test
+    void usageDoesNotPassOffWhatWasNotMeasured() {
+        put(Samples.job("unwatched", 1, Placement.FINISHED, Samples.rank(0, "n1", 0))
+                .user("ann")
+                .startedAt(end.minus(Duration.ofHours(10)))
+                .endedAt(end)
+                .endEstimated(false));
+        open("#/usage");
+        assertThat(browser.texts("tbody tr")).containsExactly("ann 1 10 - - - -");
+        assertThat(browser.text(".totals")).contains("Idle - not measured").doesNotContain("0%");
+
+        send(new MeasuredJob("54", "ann", 1, 8, end, (_, _) -> 100));
+        open("#/usage");
+        assertThat(browser.texts("tbody tr")).containsExactly("ann 2 12 2 0 0 -");
+    }
+
+    @Test
     void aJobShowsWhatBefellItsEarlierStepsToo() {
         var job = new MeasuredJob("61", "ann", 2, 8, end, (_, _) -> 50);
         var xid = new XidEvent("n61-0-1", 79, end.minusSeconds(60), true);
