@@ -120,6 +120,21 @@ tests:
           - {labels: '{node="n1", uuid="A"}', value: 71}
       - {expr: 'job/Power of its GPUs', eval_time: 20m, exp_samples: [{value: 900}]}
 
+  - name: a Kubernetes job counts once, with its pods and its launch
+    interval: 1m
+    input_series:
+      - {series: 'gpuplace_rank_info{job_id="team.train", rank="0", node="n1", uuid="A", user="team"}', values: 1x20}
+      - {series: 'gpuplace_rank_info{job_id="team.train.extern", rank="0", node="n1", uuid="A", user="team"}', values: 1x20}
+      - {series: 'gpuplace_rank_info{job_id="team.train.extern", rank="0", node="n2", uuid="B", user="team"}', values: 1x20}
+      - {series: 'gpuplace_rank_info{job_id="team.serve.extern", rank="0", node="n2", uuid="C", user="team"}', values: 1x20}
+    promql_expr_test:
+      - {expr: 'cluster/Running jobs', eval_time: 20m, exp_samples: [{value: 2}]}
+      - expr: 'cluster/Largest jobs'
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{job_id="team.train.extern", user="team"}', value: 2}
+          - {labels: '{job_id="team.serve.extern", user="team"}', value: 1}
+
   - name: replicas that were scraped on either side of a change do not add up
     interval: 1m
     input_series:
