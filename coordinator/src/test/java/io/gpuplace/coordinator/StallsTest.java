@@ -221,6 +221,8 @@ class StallsTest extends ServiceTest {
                                 http.put(INSPECTION, "", bearer(secret, caller)).status())
                         .as(caller)
                         .isEqualTo(status));
+        assertThat(http.put(INSPECTION, "", bearer(secret, "read")).text()).contains("admin token", "root's login");
+        assertThat(http.put(INSPECTION, "", bearer(secret, "read bob")).text()).contains("names bob");
         Map.of("node n1", 204, "node n2", 403, "job ann", 403)
                 .forEach((caller, status) -> assertThat(
                                 http.put("/api/v1/nodes/n1/evidence", evidence(0, null, WAITS), bearer(secret, caller))

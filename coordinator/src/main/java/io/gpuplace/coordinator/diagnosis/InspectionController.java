@@ -80,7 +80,11 @@ final class InspectionController {
         StoredJob job = cache.job(viewer, id, attempt);
         if (!caller.role().equals("admin")
                 && (caller.name() == null || !caller.name().equals(job.user()))) {
-            throw ProblemException.at(403, "id", "only a job's own user or an administrator may have it inspected");
+            throw ProblemException.at(
+                    403,
+                    "id",
+                    "only a job's own user or an admin token may have it inspected, and this " + caller.role()
+                            + " token names " + Objects.requireNonNullElse(caller.name(), "nobody, like root's login"));
         }
         if (!job.state().equals(Placement.RUNNING)) {
             throw ProblemException.at(
