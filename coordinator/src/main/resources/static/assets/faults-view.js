@@ -59,7 +59,8 @@ export const faultsView = {
     return { ...ranking, nodes: cluster.health.nodes };
   },
   concerns: () => false,
-  render({ by, since, items, total, truncated, nodes }, route) {
+  render({ by, since, items, total, truncated, privateJobs, nodes }, route) {
+    const columns = { ...COLUMNS[by], [privateJobs ? "Your jobs hit" : "Jobs hit"]: jobsHit };
     const from = wholeNumber(route.parameters.from) ?? 0;
     const periods = [1, 7, DEFAULT_DAYS].map((days) =>
       chip(route, "days", days === DEFAULT_DAYS ? null : String(days), counted(days, "day")),
@@ -80,7 +81,7 @@ export const faultsView = {
         "Repeat offenders first",
         html("div.filters", groupings),
         items.length > 0
-          ? table(items.slice(from, from + PER_PAGE), { ...COLUMNS[by], "Jobs hit": jobsHit })
+          ? table(items.slice(from, from + PER_PAGE), columns)
           : nothing(`No ${by === "gpu" ? "GPU" : "node"} has had a fault in this time.`),
         html(
           "div.foot",

@@ -11,8 +11,15 @@ import org.jspecify.annotations.Nullable;
  * @param by {@code gpu}, {@code node} or {@code code}
  * @param total how many GPUs, nodes or codes had any; {@code items} has the first of them
  * @param truncated whether there were too many faults to count, so that the oldest are left out
+ * @param privateJobs true if other users' jobs are left out, whether or not any were hit
  */
-public record FaultRanking(String by, Instant since, List<Item> items, int total, boolean truncated) {
+public record FaultRanking(
+        String by,
+        Instant since,
+        List<Item> items,
+        int total,
+        boolean truncated,
+        @Nullable Boolean privateJobs) {
     public FaultRanking {
         items = Lists.copyOrEmpty(items);
     }

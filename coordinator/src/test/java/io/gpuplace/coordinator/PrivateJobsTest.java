@@ -185,6 +185,7 @@ class PrivateJobsTest {
     void aUserSeesTheirOwnJobsAndTheHardware() {
         assertThat(http.get("/api/v1/jobs", ANN).json().findValuesAsString("id"))
                 .containsExactly("10.0", "same");
+        assertThat(http.get("/api/v1/jobs/11", ANN).text()).contains("the user ann has no job 11");
         assertThat(http.get("/api/v1/jobs/10.0/ranks/0", ANN).status()).isEqualTo(200);
         assertThat(http.get("/api/v1/jobs/10.0", ANN).as(Placement.class).findings())
                 .extracting(Finding::message)
@@ -195,7 +196,7 @@ class PrivateJobsTest {
                 .extracting(Placement::id)
                 .containsExactly("10.0");
         assertThat(http.get("/api/v1/gpus/n1-0", ANN).as(Gpu.class).ranks()).hasSize(1);
-        for (String path : List.of("/api/v1/nodes/n1", "/api/v1/gpus/n1-0", "/api/v1/gpus/n3-0")) {
+        for (String path : List.of("/api/v1/nodes/n1", "/api/v1/gpus/n1-0", "/api/v1/gpus/n3-0", "/api/v1/faults")) {
             assertThat(http.get(path, ANN).json().path("privateJobs").asBoolean())
                     .isTrue();
             assertThat(http.get(path, ADMIN).json().has("privateJobs")).isFalse();

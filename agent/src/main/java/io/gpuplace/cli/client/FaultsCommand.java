@@ -50,10 +50,11 @@ final class FaultsCommand extends ClientCommand {
             return "No " + (by.equals("gpu") ? "GPU" : "node") + " has had a fault since "
                     + CellText.time(ranking.since()) + ".";
         }
+        String hit = ranking.privateJobs() == null ? "JOBS HIT" : "YOUR JOBS HIT";
         Table table = switch (by) {
-            case "gpu" -> new Table("GPU", "WHERE", "NOW", "FAULTS", "LAST", "CAUSES", "JOBS HIT");
-            case "node" -> new Table("NODE", "NOW", "FAULTS", "LAST", "CAUSES", "JOBS HIT");
-            default -> new Table("CODE", "NODES", "FAULTS", "LAST", "MEANING", "JOBS HIT");
+            case "gpu" -> new Table("GPU", "WHERE", "NOW", "FAULTS", "LAST", "CAUSES", hit);
+            case "node" -> new Table("NODE", "NOW", "FAULTS", "LAST", "CAUSES", hit);
+            default -> new Table("CODE", "NODES", "FAULTS", "LAST", "MEANING", hit);
         };
         for (FaultRanking.Item item : ranking.items()) {
             String last = CellText.time(item.lastAt());

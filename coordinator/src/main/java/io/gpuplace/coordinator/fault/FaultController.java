@@ -94,7 +94,7 @@ final class FaultController {
                 .limit(limit)
                 .map(faults -> item(by, faults, from, viewer))
                 .toList();
-        return new FaultRanking(by, from, items, groups.size(), found.truncated());
+        return new FaultRanking(by, from, items, groups.size(), found.truncated(), viewer.seesAll() ? null : true);
     }
 
     /** Release 0.1.0 did not store an Xid's node. */

@@ -82,7 +82,7 @@ public record Viewer(@Nullable String onlyUser) {
         return ProblemException.notFound(
                 seesAll()
                         ? "there is no job " + job
-                        : onlyUser + " has no job " + job + ", and others' jobs are private");
+                        : "the user " + onlyUser + " has no job " + job + ", and others' jobs are private");
     }
 
     /** Findings as shown with a node, a GPU or the cluster, where they may be about anyone's job. */
