@@ -174,6 +174,20 @@ class PodsTest implements PodSource {
     }
 
     @ParameterizedTest
+    @CsvSource({"''", "GPUPLACE_COORDINATOR=http://c"})
+    void aPodsGpuIsCountedOnceAndAsUsedWhoeverItsLaunchRunsAs(String more) throws IOException {
+        node.utilization = 90;
+        admit(0, 0);
+        compute(0, 200, LAUNCHER, more + " MASTER_ADDR=head MASTER_PORT=1 WORLD_SIZE=1 RANK=0");
+        node.sample();
+
+        assertThat(node.sample().jobs())
+                .flatExtracting(job -> job.usage().gpus())
+                .extracting(gpu -> gpu.usage().meanUtilizationPercent())
+                .containsExactly(90.0);
+    }
+
+    @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             "phase": "Succeeded"                            | 0   | Completed | completed     | 0
             "phase": "Failed"                               | 3   | Error     | failed        | 3

@@ -233,14 +233,13 @@ final class TrackedJob {
             return Optional.empty();
         }
         AllocationRef allocation = launch.allocation();
+        // In a pod, a launch that publishes itself has a user of its container's, and is the pod's all the same.
+        String user = allocation != null && allocation.scheduler().equals(AllocationRef.KUBERNETES)
+                ? ""
+                : launch.key().user();
         return Optional.of(new MeteredPart(
                 meter,
-                allocation == null
-                        ? null
-                        : List.of(
-                                allocation.scheduler(),
-                                allocation.id(),
-                                launch.key().user()),
+                allocation == null ? null : List.of(allocation.scheduler(), allocation.id(), user),
                 launch.isAllocation(),
                 startedAt,
                 running
