@@ -15,11 +15,17 @@ import java.nio.file.WatchEvent;
 import java.nio.file.WatchKey;
 import java.nio.file.WatchService;
 import java.time.Duration;
+import java.util.List;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.logging.Logger;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 
-/** Has a rank watched from the moment that it takes its slot, since many a rank fails before the next sample. */
+/**
+ * Has a rank watched from the moment that it takes its slot, since many a rank fails before the next sample. It also tells
+ * of an allocation's end, which is no process's, and for whose report the epilog may be waiting.
+ */
 final class ArrivalWatcher implements AutoCloseable {
     private static final Logger LOG = Logger.getLogger(ArrivalWatcher.class.getName());
     /** A user's folder, a claim or an arrival. */
@@ -35,11 +41,14 @@ final class ArrivalWatcher implements AutoCloseable {
 
     private final ClaimStore claims;
     private final ExitWatcher exits;
+    private final Runnable onAllocationEnd;
     private final Proc proc;
+    private Set<Path> endedAllocations = Set.of();
     private final Thread thread =
             Thread.ofPlatform().daemon().name("arrival-watcher").unstarted(this::run);
 
-    ArrivalWatcher(LocalNode node, ExitWatcher exits) {
+    ArrivalWatcher(LocalNode node, ExitWatcher exits, Runnable onAllocationEnd) {
+        this.onAllocationEnd = onAllocationEnd;
         this.exits = exits;
         proc = node.proc();
         claims = new ClaimStore(node.stateDirectory());
@@ -60,7 +69,9 @@ final class ArrivalWatcher implements AutoCloseable {
                             StandardWatchEventKinds.ENTRY_CREATE,
                             StandardWatchEventKinds.ENTRY_MODIFY);
                 }
-                watchHolders();
+                List<StoredClaim> current = claims.current(_ -> {});
+                watchHolders(current);
+                noteEndedAllocations(current);
                 long now = System.nanoTime();
                 restedAt = Math.max(restedAt, now - MAX_CREDIT.toNanos()) + PAUSE_FACTOR * (now - began);
                 // A reading also seems long if the agent was stopped in the middle of it.
@@ -84,9 +95,9 @@ final class ArrivalWatcher implements AutoCloseable {
         }
     }
 
-    private void watchHolders() {
+    private void watchHolders(List<StoredClaim> current) {
         String namespace = proc.pidNamespace(proc.self().pid());
-        for (StoredClaim stored : claims.current(_ -> {})) {
+        for (StoredClaim stored : current) {
             for (Claim.RankSlot claimed : stored.claim().slots()) {
                 if (claimed.holder() != null
                         && stored.claim().header().pidNamespace().equals(namespace)) {
@@ -94,6 +105,19 @@ final class ArrivalWatcher implements AutoCloseable {
                 }
             }
         }
+    }
+
+    private void noteEndedAllocations(List<StoredClaim> current) {
+        Set<Path> ended = current.stream()
+                .filter(stored -> stored.claim().header().onBehalfOf() != null
+                        && stored.claim().header().pod() == null
+                        && stored.claim().slots().stream().allMatch(Claim.RankSlot::released))
+                .map(StoredClaim::file)
+                .collect(Collectors.toSet());
+        if (!endedAllocations.containsAll(ended)) {
+            onAllocationEnd.run();
+        }
+        endedAllocations = ended;
     }
 
     private static void awaitChange(WatchService changes) throws InterruptedException {

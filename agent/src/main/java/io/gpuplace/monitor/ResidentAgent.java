@@ -108,7 +108,7 @@ public final class ResidentAgent implements AutoCloseable {
             sender.start();
         }
         try (ExitWatcher exits = new ExitWatcher(clock, wakeUp::release);
-                ArrivalWatcher _ = new ArrivalWatcher(node, exits);
+                ArrivalWatcher _ = new ArrivalWatcher(node, exits, wakeUp::release);
                 SlurmQueries slurm = new SlurmQueries(wakeUp::release)) {
             sampleUntilStopped(exits, slurm, shown);
         }

@@ -13,8 +13,11 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import tools.jackson.databind.JsonNode;
 
 /** From the driver's figures, through the agent and the coordinator, to {@code report} and {@code usage}. */
@@ -59,7 +62,7 @@ class ReportTest {
                         .contains("Job =train: running", "mean 75%, SMs 45%, tensor cores 30%, memory bandwidth 12%")
                         .contains("Throttled    50% of the time")
                         .containsPattern("n1:1 +█{12}░{8}  60% +·*▅+ +8.0 of 16.0 GiB")
-                        .containsPattern("\n2 +n1 +█{8}░{12}  40% +·*▄+ +4.0 of 16.0 GiB +[0-9.]+ +shared");
+                        .containsPattern("\n2 +n1 +█{8}░{12}  40% +·*▄+ +4.0 of 16.0 GiB +[-0-9.]+ +shared");
 
                 Files.createFile(folder.resolve("end"));
                 Eventually.holds(() -> "the end", () -> report(coordinator).has("outcome"));
@@ -76,6 +79,42 @@ class ReportTest {
             assertThat(ask(coordinator, "report", "other").exitWith(2).err()).contains("there is no job other");
             assertThat(ask(coordinator, "usage", "--by=gpu").exitWith(2).err()).contains("user, account, job or node");
         }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 1})
+    @Tag("root")
+    void theEpilogsReportHasTheEndAndTheFiguresLongBeforeTheNextSample(int publish, @TempDir Path folder)
+            throws IOException {
+        StandIn node = new StandIn(folder, "busy=0");
+        Path output = Files.createFile(folder.resolve("out"));
+        Files.setAttribute(Files.writeString(folder.resolve("scontrol"), """
+                #!/bin/sh
+                printf 'JobId=9 JobName=x\\n BatchFlag=1 BatchHost=n1\\n StdOut=%s\\n'
+                """.formatted(output)), "unix:mode", 0755);
+        try (Coordinator coordinator = new Coordinator(folder.resolve("data"));
+                Run.Running agent = new Run(GPUPLACE, "agent", "--json", "--interval=1m", "--node-name=n1")
+                        .with("GPUPLACE_COORDINATOR", coordinator.url())
+                        .with(node.environment())
+                        .start()) {
+            agent.awaitLines(1);
+            new Run("bash", "-ec", """
+                    export SLURM_JOB_ID=9 SLURM_JOB_UID=0 SLURM_JOB_GID=0 SLURM_JOB_USER=root SLURM_JOB_GPUS=0 \
+                      SLURMD_NODENAME=n1 SLURM_JOB_NODELIST=n1 SLURM_CONF=/dev/null PATH=$FOLDER:$PATH
+                    $GPUPLACE hook slurm-prolog
+                    SLURM_JOB_EXIT_CODE=0 $GPUPLACE hook slurm-epilog
+                    """)
+                    .with(node.environment())
+                    .with("GPUPLACE", GPUPLACE)
+                    .with("FOLDER", folder)
+                    .with("GPUPLACE_NODE_NAME", "n1")
+                    .with("GPUPLACE_COORDINATOR", coordinator.url())
+                    .with("GPUPLACE_PUBLISH", publish)
+                    .with("GPUPLACE_HOOK_REPORT", 1)
+                    .succeed();
+        }
+
+        assertThat(output).content().contains("Job 9: finished", "100% idle", "Its GPU was never used");
     }
 
     private static JsonNode report(Coordinator coordinator) {

@@ -16,7 +16,7 @@ import java.time.Instant;
 public final class EpilogReport {
     private static final Duration TIMEOUT = Duration.ofSeconds(3);
 
-    /** The nodes are not given to the next job meanwhile. An agent tells of a rank's end within a second or two. */
+    /** The nodes are not given to the next job meanwhile. An agent tells of an end within a second or two. */
     private static final Duration MAX_WAIT = Duration.ofSeconds(5);
 
     private static final Duration PAUSE = Duration.ofMillis(500);
@@ -41,13 +41,30 @@ public final class EpilogReport {
     private static JobReport await(CoordinatorClient client, String job) throws CoordinatorException {
         long deadline = System.nanoTime() + MAX_WAIT.toNanos();
         while (true) {
-            JobReport report = client.jobReport(job, null, ReportText.MAX_ROWS);
-            JobSummary step = report.step();
-            boolean agentsHaveTold = step == null || (step.endedAt() != null && step.endEstimated() == null);
-            if ((report.endedAt() != null && agentsHaveTold) || System.nanoTime() - deadline >= 0) {
-                return report;
+            boolean lastTry = System.nanoTime() - deadline >= 0;
+            try {
+                JobReport report = client.jobReport(job, null, ReportText.MAX_ROWS);
+                if (lastTry || isComplete(report)) {
+                    return report;
+                }
+            } catch (CoordinatorException failure) {
+                // Where the hooks don't publish, the agent may have yet to tell of a short job at all.
+                if (lastTry || failure.status() != 404) {
+                    throw failure;
+                }
             }
             Pause.of(PAUSE);
         }
+    }
+
+    /** Whether the agents have told of its end. The hooks' own word for that comes without figures. */
+    private static boolean isComplete(JobReport report) {
+        JobSummary step = report.step();
+        Instant end = report.endedAt();
+        Instant measured = report.measuredUntil();
+        return end != null
+                && measured != null
+                && !measured.plus(PAUSE).isBefore(end)
+                && (step == null || (step.endedAt() != null && step.endEstimated() == null));
     }
 }
