@@ -13,6 +13,7 @@ import io.gpuplace.api.internal.UsageSum;
 import io.gpuplace.base.Text;
 import io.gpuplace.cli.output.PlacementText;
 import io.gpuplace.cli.output.Table;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
@@ -168,7 +169,7 @@ public final class ReportText {
                     usage == null ? null : UsageBars.bar(usage.meanUtilizationPercent()),
                     overTime(usage),
                     usage == null ? null : memory(usage),
-                    busyCores(usage),
+                    busyCores(rank, job.measuredUntil()),
                     CellText.facts(
                             failed ? CellText.result("failed", rank.exitStatus(), rank.signal()) : null, note(usage)));
         }
@@ -177,8 +178,16 @@ public final class ReportText {
                 + table;
     }
 
-    private static @Nullable String busyCores(@Nullable Usage usage) {
-        return usage == null || usage.cpuSeconds() == null || usage.measuredSeconds() == 0
+    /** CPU time may include that in which no agent ran, so it gives no mean for a rank that was measured only in part. */
+    static @Nullable String busyCores(JobReport.OfRank rank, @Nullable Instant measuredUntil) {
+        Usage usage = rank.usage();
+        Instant end = rank.endedAt() == null ? measuredUntil : rank.endedAt();
+        if (usage == null || usage.cpuSeconds() == null || rank.startedAt() == null || end == null) {
+            return null;
+        }
+        return usage.measuredSeconds()
+                                <= 0.9 * Duration.between(rank.startedAt(), end).toMillis() / 1000
+                        || usage.measuredSeconds() == 0
                 ? null
                 : String.format(Locale.ROOT, "%.1f", usage.cpuSeconds() / usage.measuredSeconds());
     }
