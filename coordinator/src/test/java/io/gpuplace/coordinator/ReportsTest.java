@@ -209,6 +209,51 @@ class ReportsTest extends ServiceTest {
     }
 
     @Test
+    void aLostJobKeepsItsTimeItsTimelinesAndItsLongestStep() {
+        pass(Duration.ofSeconds(1200));
+        Placement.Builder setup = ended(job("14.0", 1, FINISHED, rank(0, "n1", 0)), 0, 5);
+        Placement.Builder work = job("14.1", 1, RUNNING, rank(0, "n1", 0)).startedAt(at(5));
+        Placement.Builder extern =
+                job("14.extern", 1, RUNNING, rank(0, "n1", 0)).startedAt(at(0));
+        extern.usage(onlyGpus(part("n1", 0, at(0), 1200, 90)));
+        work.usage(onlyRanks(part("n1", 0, at(5), 1195, 90)));
+        send("n1", report("n1", 1, extern.allocation(SLURM), setup.allocation(SLURM), work.allocation(SLURM)));
+        pass(Duration.ofDays(5));
+
+        JobReport report = reportOf("14");
+        assertThat(report)
+                .extracting(JobReport::state, JobReport::gpuSeconds, JobReport::usedGpuSeconds)
+                .containsExactly(Placement.LOST, 1200.0, 1080.0);
+        assertThat(report.step().id()).isEqualTo("14.1");
+        assertThat(report.usage().timeline().utilizationPercent()).hasSize(120).containsOnly(90);
+        assertThat(reportOf("14.1").gpuSeconds()).isEqualTo(1195);
+        assertUsage("", usage -> assertThat(row(usage.total())).isEqualTo(tuple(null, 1L, 1200.0, 1080.0, 120.0, 0.0)));
+
+        send("n1", report("n1", 2, extern, work));
+        assertUsage("", usage -> assertThat(usage.total().gpuSeconds()).isEqualTo(1200 + 5 * 86_400));
+    }
+
+    @Test
+    void aRequeuedJobCountsEachAttemptAndNotTheWaitBetween() {
+        pass(Duration.ofSeconds(1000));
+        for (int attempt = 0; attempt < 2; attempt++) {
+            Placement.Builder extern = ended(
+                            job("14.extern", 1, FINISHED, rank(0, "n1", 0)), 600 * attempt, 600 * attempt + 100)
+                    .launch("run" + attempt)
+                    .allocation(new AllocationRef("slurm", "14", null, null, attempt, null, null))
+                    .usage(onlyGpus(part("n1", 0, at(600 * attempt), 100, 30 + 50 * attempt)));
+            send("n1", report("n1", attempt + 1, extern));
+            coordinator.bean(GpuTimeCounter.class).run();
+        }
+
+        assertUsage("", usage -> assertThat(row(usage.total())).isEqualTo(tuple(null, 2L, 200.0, 110.0, 90.0, 0.0)));
+        assertThat(reportOf("14?attempt=1"))
+                .extracting(JobReport::outcome, JobReport::usedGpuSeconds)
+                .containsExactly(Outcome.REQUEUED, 30.0);
+        assertThat(reportOf("14").usedGpuSeconds()).isEqualTo(80);
+    }
+
+    @Test
     void aLargeJobHasItsSpreadAndItsOutliersWithTheirTimelines() {
         pass(Duration.ofMinutes(10));
         for (int node = 0; node < 60; node++) {

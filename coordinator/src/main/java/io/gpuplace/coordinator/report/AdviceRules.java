@@ -24,17 +24,25 @@ final class AdviceRules {
     private static final double ALWAYS_LONG_START_SECONDS = 900;
     private static final int MAX_NAMED = 4;
 
+    /** Nodes start and end a job some seconds apart. */
+    private static final double MAX_SKEW_SECONDS = 30;
+
+    /** A running job's summaries are sent every two minutes. */
+    private static final double MAX_AGE_SECONDS = 150;
+
     private final Facts job;
     private final List<Advice> advice = new ArrayList<>();
 
     /**
      * @param seconds for how long it has held its GPUs
+     * @param cutShort whether it is known to have ended otherwise than by completing
      * @param total over its GPUs, or over its ranks if it is only a step
      */
     record Facts(
             int gpuCount,
             double seconds,
             boolean ended,
+            boolean cutShort,
             @Nullable Usage total,
             List<Entry> gpus,
             List<Entry> ranks,
@@ -71,13 +79,20 @@ final class AdviceRules {
         return entry.usage().measuredSeconds() >= job.seconds() / 2;
     }
 
+    /** What it takes to say "never" or "at most". */
+    private boolean isWatchedThroughout(Entry entry) {
+        double gap = job.seconds() - entry.usage().measuredSeconds();
+        return isWatched(entry)
+                && gap <= Math.max(job.seconds() / 10, job.ended() ? MAX_SKEW_SECONDS : MAX_AGE_SECONDS);
+    }
+
     private void unusedGpus() {
         List<Entry> unused = job.gpus().stream()
-                .filter(gpu -> isWatched(gpu) && wasNeverOpened(gpu))
+                .filter(gpu -> isWatchedThroughout(gpu) && wasNeverOpened(gpu))
                 .toList();
-        // A job that has just begun may yet open them.
-        if (unused.isEmpty()
-                || (!job.ended() && unused.size() == job.gpuCount() && job.seconds() < MIN_SECONDS_FOR_MEANS)) {
+        // A job that has just begun may yet open them, and one that was cut short at its start had no time to.
+        boolean starting = job.cutShort() || (!job.ended() && inUse().isEmpty());
+        if (unused.isEmpty() || (starting && job.seconds() < MIN_SECONDS_FOR_MEANS)) {
             return;
         }
         int rest = job.gpuCount() - unused.size();
@@ -96,11 +111,7 @@ final class AdviceRules {
 
     /** Ranks that wait in a collective spin on their GPUs, so the one that they wait for looks the least busy. */
     private void ranksBelowPeers() {
-        List<Entry> sorted = Summaries.byUtilization(job.ranks().stream()
-                .filter(rank -> rank.usage().measuredSeconds() >= MIN_SECONDS_FOR_PEERS
-                        && !Boolean.TRUE.equals(rank.usage().utilizationOfCard())
-                        && !wasNeverOpened(rank))
-                .toList());
+        List<Entry> sorted = Summaries.byUtilization(peers());
         if (sorted.size() < 2) {
             return;
         }
@@ -123,6 +134,29 @@ final class AdviceRules {
                             below.size() == 1 ? "it" : "them",
                             below.size() == 1 ? "its" : "their"));
         }
+    }
+
+    /** The ranks that can be compared: measured for about as long, and sharing a GPU if most of them do, and else not. */
+    private List<Entry> peers() {
+        List<Entry> ranks = job.ranks().stream()
+                .filter(rank -> rank.usage().measuredSeconds() >= MIN_SECONDS_FOR_PEERS
+                        && !Boolean.TRUE.equals(rank.usage().utilizationOfCard())
+                        && !wasNeverOpened(rank))
+                .sorted(Comparator.comparingDouble(rank -> rank.usage().measuredSeconds()))
+                .toList();
+        if (ranks.isEmpty()) {
+            return ranks;
+        }
+        double usual = ranks.get(ranks.size() / 2).usage().measuredSeconds();
+        boolean mostShare = 2 * ranks.stream().filter(AdviceRules::shares).count() > ranks.size();
+        return ranks.stream()
+                .filter(rank ->
+                        shares(rank) == mostShare && Math.abs(rank.usage().measuredSeconds() - usual) <= usual / 10)
+                .toList();
+    }
+
+    private static boolean shares(Entry rank) {
+        return Boolean.TRUE.equals(rank.usage().shared());
     }
 
     private void lowUtilization() {
@@ -182,7 +216,10 @@ final class AdviceRules {
                     "Memory was nearly full: " + evidence + " on "
                             + (fullest.uuid().isEmpty() ? "rank " + fullest.rank() : gpuName(fullest))
                             + ". Unless the framework only reserves that, a slightly larger input will fail.");
-        } else if (memoryShare(fullest) <= 0.15 && job.seconds() >= MIN_SECONDS_FOR_MEANS && isWatched(fullest)) {
+        } else if (memoryShare(fullest) <= 0.15
+                && job.seconds() >= MIN_SECONDS_FOR_MEANS
+                && all.stream().allMatch(this::isWatchedThroughout)
+                && (job.gpus().isEmpty() || all.size() >= job.gpuCount())) {
             add(
                     "memory-hardly-used",
                     "It used at most " + evidence + " on a GPU. Try larger batches, a smaller GPU or a MIG slice.");

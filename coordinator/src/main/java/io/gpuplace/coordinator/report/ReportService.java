@@ -6,6 +6,7 @@ import io.gpuplace.api.AllocationSummary;
 import io.gpuplace.api.FabricAudit;
 import io.gpuplace.api.JobReport;
 import io.gpuplace.api.JobSummary;
+import io.gpuplace.api.Outcome;
 import io.gpuplace.api.Placement;
 import io.gpuplace.api.Rank;
 import io.gpuplace.api.Usage;
@@ -114,11 +115,10 @@ public final class ReportService {
 
     private Subject allocation(Viewer viewer, Allocation allocation) {
         String extern = allocation.summary().id() + ".extern";
-        Instant now = clock.instant();
+        Instant end = Objects.requireNonNullElseGet(allocation.summary().endedAt(), clock::instant);
         JobSummary longest = allocation.steps().reversed().stream()
                 .filter(step -> !step.id().equals(extern))
-                .max(Comparator.comparingDouble(step -> step.size()
-                        * seconds(step.startedAt(), endOf(step.state(), step.startedAt(), step.endedAt(), now))))
+                .max(Comparator.comparingDouble(step -> rankSeconds(step, end)))
                 .orElse(null);
         // The allocation's own step has had all of its GPUs, all the time.
         List<StoredJob> searched = Stream.of(
@@ -131,6 +131,13 @@ public final class ReportService {
                 .map(step -> jobs.job(viewer, step.id(), step.attempt()))
                 .toList();
         return new Subject(allocation.summary(), allocation, longest == null ? null : searched.getFirst(), searched);
+    }
+
+    /** A step that was lost with its node has no end of its own. */
+    private static double rankSeconds(JobSummary step, Instant allocationEnd) {
+        return step.state().equals(Placement.PLACED)
+                ? 0
+                : step.size() * seconds(step.startedAt(), Objects.requireNonNullElse(step.endedAt(), allocationEnd));
     }
 
     private Subject step(StoredJob job) {
@@ -165,7 +172,7 @@ public final class ReportService {
         StoredJob step = subject.shown();
         Instant now = clock.instant();
         Instant start = head.startedAt();
-        Instant end = Objects.requireNonNullElse(head.endedAt(), now);
+        Instant end = endOf(subject, now);
 
         Summaries ofRanks = Summaries.ofRanks(step == null ? List.of() : summaries.ofStep(step), start, end, false);
         Summaries ofGpus = Summaries.ofGpus(
@@ -173,19 +180,7 @@ public final class ReportService {
         Summaries main = whole == null ? ofRanks : ofGpus;
         Usage usage = main.total();
         GpuTime time = whole == null
-                ? new GpuTime(
-                        1,
-                        head.gpus()
-                                * seconds(
-                                        start,
-                                        endOf(
-                                                head.state(),
-                                                Objects.requireNonNullElse(main.until(), start),
-                                                head.endedAt(),
-                                                now)),
-                        0,
-                        0,
-                        0)
+                ? new GpuTime(1, head.gpus() * seconds(start, end), 0, 0, 0)
                 : times.of(head.serial(), now);
         boolean measured = time.used() + time.idle() > 0;
         boolean tellsUse = measured && usage != null && usage.meanUtilizationPercent() != null;
@@ -228,6 +223,8 @@ public final class ReportService {
                         head.gpus(),
                         time.held() / Math.max(1, head.gpus()),
                         head.endedAt() != null,
+                        head.outcome() != null
+                                && !Set.of(Outcome.COMPLETED, Outcome.UNKNOWN).contains(head.outcome()),
                         usage,
                         ofGpus.entries(),
                         ofRanks.entries(),
@@ -299,9 +296,19 @@ public final class ReportService {
         return entries.stream().map(Entry::node).collect(Collectors.toSet());
     }
 
-    /** @param lastKnown for a step that is lost, or only placed */
-    private static Instant endOf(String state, Instant lastKnown, @Nullable Instant end, Instant now) {
-        return Objects.requireNonNullElse(end, state.equals(Placement.RUNNING) ? now : lastKnown);
+    /** One that is lost ends with its last figures. Up to now, its timelines would shrink to a point within days. */
+    private Instant endOf(Subject subject, Instant now) {
+        AllocationSummary head = subject.head();
+        if (head.endedAt() != null || head.state().equals(Placement.RUNNING)) {
+            return Objects.requireNonNullElse(head.endedAt(), now);
+        }
+        Instant last = head.startedAt();
+        for (UsageRepository.OfNode part : subject.whole() == null
+                ? summaries.ofStep(Objects.requireNonNull(subject.shown()))
+                : summaries.withGpusOf(head.serial(), _ -> true)) {
+            last = part.usage().until().isAfter(last) ? part.usage().until() : last;
+        }
+        return last.isAfter(now) ? now : last;
     }
 
     private static double seconds(Instant from, Instant to) {
