@@ -210,7 +210,7 @@ class ReportsTest extends ServiceTest {
 
     @Test
     void aLostJobKeepsItsTimeItsTimelinesAndItsLongestStep() {
-        pass(Duration.ofSeconds(1200));
+        pass(Duration.ofMinutes(20));
         Placement.Builder setup = ended(job("14.0", 1, FINISHED, rank(0, "n1", 0)), 0, 5);
         Placement.Builder work = job("14.1", 1, RUNNING, rank(0, "n1", 0)).startedAt(at(5));
         Placement.Builder extern =

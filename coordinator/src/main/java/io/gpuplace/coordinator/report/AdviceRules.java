@@ -123,14 +123,14 @@ final class AdviceRules {
             add(
                     "rank-below-peers",
                     format(
-                            "%s used far less of the GPU than the others, at %.0f%%: %s. The others may have waited for %s."
-                                    + " Look at %s input, cores and share of the work.",
+                            "%s used far less of the GPU than the others: %s, against a median of %.0f%%."
+                                    + " The others may have waited for %s. Look at %s input, cores and share of the work.",
                             below.size() == 1 ? "One rank" : below.size() + " ranks",
-                            median,
                             names(
                                     below,
                                     rank -> format(
                                             "rank %d on %s at %.0f%%", rank.rank(), rank.node(), rank.utilization())),
+                            median,
                             below.size() == 1 ? "it" : "them",
                             below.size() == 1 ? "its" : "their"));
         }

@@ -117,7 +117,8 @@ class AdviceRulesTest {
                 .isEqualTo("7 of its 8 GPUs were never used: n1:1, n1:2, n1:3, n1:4 and 3 more."
                         + " Ask for 1, or start a rank on each with gpuplace run.");
         assertThat(advice(3600, 3600, true, "90 88 55 91", 40).getFirst().message())
-                .startsWith("One rank used far less of the GPU than the others, at 90%: rank 2 on n1 at 55%.");
+                .startsWith(
+                        "One rank used far less of the GPU than the others: rank 2 on n1 at 55%, against a median of 90%.");
         assertThat(AdviceRules.of(new AdviceRules.Facts(2, 10, true, false, null, List.of(), List.of(), List.of(2, 3))))
                 .singleElement()
                 .extracting(Advice::message)
