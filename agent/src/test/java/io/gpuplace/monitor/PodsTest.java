@@ -13,6 +13,7 @@ import io.gpuplace.api.Json;
 import io.gpuplace.api.NodeReport;
 import io.gpuplace.api.Placement;
 import io.gpuplace.api.Rank;
+import io.gpuplace.api.internal.HardwareFindings;
 import io.gpuplace.job.Environments;
 import io.gpuplace.monitor.collect.PodCollector;
 import io.gpuplace.system.kubernetes.Pod;
@@ -237,7 +238,10 @@ class PodsTest implements PodSource {
         kubeletIsAway = true;
         node.sample();
         node.now = node.now.plusSeconds(60);
-        assertThat(node.sample().findings()).extracting(Finding::code).contains("pods-unreadable");
+        assertThat(node.sample().findings())
+                .noneMatch(HardwareFindings::makesUnwell)
+                .extracting(Finding::code)
+                .contains("pods-unreadable");
         kubeletIsAway = false;
 
         assertThat(node.onlyJob())
