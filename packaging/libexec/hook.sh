@@ -42,28 +42,38 @@ task_prolog() {
   done
 }
 
-# ask_slurm FIELD: prints what sinfo's format has in that field for $node.
-ask_slurm() { timeout 10 sinfo --all --noheader --Node --nodes="$node" --format="%$1" | head -n 1; }
-
-# Drains the node for the reason that 'health --local' gives, or undoes such a drain. The reason's prefix marks it as ours.
-health_check() {
-  local node=${SLURMD_NODENAME-} gres reason status held
+# ask_slurm: sets $node to Slurm's name for this one, $gres to its generic resources, and $held to its reason or "none".
+ask_slurm() {
+  node=${node:-${SLURMD_NODENAME-}}
   [[ -n $node ]] || { node=$(timeout 10 scontrol show aliases) && node=${node%% *}; }
   [[ -n $node ]] || node=${HOSTNAME%%.*}
-  gres=$(ask_slurm G)
-  [[ -n $gres ]] || { echo "gpuplace: sinfo knows no node $node, or can't be reached. Nothing is drained." >&2 && return; }
-  # Slurm runs its health check on every node, and one without GPUs has no driver.
-  [[ $gres == *gpu* ]] || return
+  read -r gres held < <(timeout 10 sinfo --all --noheader --Node --nodes="$node" --format='%G %E') && return
+  echo "gpuplace: sinfo knows no node $node, or can't be reached. Nothing is drained or resumed." >&2
+  return 1
+}
 
+# Drains the node for the reason that 'health --local' gives. The reason's prefix marks it as ours. True if the node is well.
+drain_if_unwell() {
+  local reason status
   reason=$(timeout --kill-after=2 25 "$_gpuplace_home/bin/gpuplace" health --local)
   status=$?
   ((status != 124 && status != 137)) || { reason='the GPU driver does not answer' && status=1; }
-  held=$(ask_slurm E)
-  if ((status == 0)); then
-    # Unlike RESUME, this leaves a node down that is also down.
-    [[ $held != 'gpuplace: '* ]] || timeout 10 scontrol update NodeName="$node" State=UNDRAIN
-  elif ((status == 1)) && [[ -n $reason && $held != "gpuplace: $reason" && ($held == none || $held == 'gpuplace: '*) ]]; then
+  if ((status == 1)) && [[ -n $reason ]] && ask_slurm &&
+    [[ $held != "gpuplace: $reason" && ($held == none || $held == 'gpuplace: '*) ]]; then
     timeout 10 scontrol update NodeName="$node" State=DRAIN Reason="gpuplace: $reason"
+  fi
+  return "$status"
+}
+
+# Drains the node, or undoes such a drain.
+health_check() {
+  # Slurm runs its health check on every node, and one without GPUs has no driver.
+  ask_slurm && [[ $gres == *gpu* ]] || return
+  local before=$held
+  # The agent may drain the node meanwhile, for a fault that came after our look.
+  if drain_if_unwell && [[ $before == 'gpuplace: '* ]] && ask_slurm && [[ $held == "$before" ]]; then
+    # Unlike RESUME, this leaves a node down that is also down.
+    timeout 10 scontrol update NodeName="$node" State=UNDRAIN
   fi
 }
 
@@ -74,6 +84,7 @@ drains() {
   [[ ${value,,} == @(1|true|yes|on) ]]
 }
 
+node=''
 case $#:${1-} in
   1:slurm-health-check)
     health_check
@@ -91,7 +102,8 @@ case $#:${1-} in
       gpuplace "$_gpuplace_home" "$1"
     failed=$(($? == 10))
     # Slurm's own reason would be "Prolog error", and nothing would undo that. After a job, the next must not meet its fault.
-    if [[ $failed == 1 || $1 == slurm-epilog ]] && drains; then health_check; fi
+    # Neither resumes: with PrologFlags=RunInJob they see only the job's own GPUs.
+    if [[ $failed == 1 || $1 == slurm-epilog ]] && drains; then drain_if_unwell; fi
     exit "$failed"
     ;;
   *) _gpuplace_exec_java hook "$@" ;;
