@@ -22,12 +22,12 @@ public final class FabricRails {
         List<Nic> cards = ComputeFabric.of(machine, filter).cards();
         List<Nic> others = machine.nics().stream()
                 .filter(nic -> !cards.contains(nic) && nic.physicalFunction() == null && !filter.excludes(nic))
+                .filter(nic -> filter.use().isEmpty() || filter.names(nic))
                 .toList();
         List<Nic> rails = new ArrayList<>(cards);
-        if (!filter.use().isEmpty()) {
-            rails.addAll(others.stream().filter(filter::names).toList());
-            return rails;
-        }
+        // A pattern such as mlx5_* also matches the ports that have no cable.
+        rails.addAll(
+                others.stream().filter(nic -> filter.use().contains(nic.name())).toList());
         List<PciAddress> gpus = machine.gpuCards();
         int[] counts = gpus.stream()
                 .mapToInt(gpu -> onSwitchOf(machine, gpu, cards).size())

@@ -11,6 +11,7 @@ import io.gpuplace.machine.CpuSet;
 import io.gpuplace.machine.Machine;
 import io.gpuplace.machine.MachineBuilder;
 import io.gpuplace.machine.Nic;
+import io.gpuplace.machine.PciAddress;
 import io.gpuplace.monitor.rules.NicRules;
 import io.gpuplace.monitor.rules.PendingFinding;
 import io.gpuplace.monitor.rules.RankFacts;
@@ -173,6 +174,65 @@ class NicHealthTest {
         port("storage", 0);
 
         assertThat(faults()).containsExactly(code + " rail2");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"mlx5_*, ", "mlx5_1, nic-down mlx5_1"})
+    void aPortThatWasNeverUpCountsIfItIsNamedButNotIfAPatternMatchesIt(String name, String fault) throws IOException {
+        port("mlx5_1", 0);
+        port("mlx5_3", 0);
+        node.nics = new NicFilter(List.of("mlx5_0", name), List.of());
+        node.restart();
+
+        assertThat(faults()).isEqualTo(fault == null ? List.of() : List.of(fault));
+    }
+
+    @Test
+    void aRebootDoesNotMakeADeadPortAnUncabledOne() throws IOException {
+        node.topology = node.topology.withNics(node.topology.nics().subList(0, 1));
+        node.restart();
+        node.sample();
+        port("mlx5_0", 0);
+        node.sample();
+
+        node.reboot();
+        assertThat(HealthFile.findings(node.local()))
+                .as("before the first sample")
+                .extracting(Finding::code)
+                .containsExactly("nic-down");
+        assertThat(faults()).containsExactly("nic-down mlx5_0");
+
+        port("mlx5_0", 400);
+        assertThat(faults()).isEmpty();
+        assertThat(HealthFile.findings(node.local())).isEmpty();
+
+        port("mlx5_0", 0);
+        node.reboot();
+        assertThat(faults())
+                .as("it was up until the reboot, and may still be training")
+                .isEmpty();
+    }
+
+    @ParameterizedTest
+    @CsvSource({"mlx5_bond_0, ", "ibp12s0, ", "mlx5_2, nic-down mlx5_3"})
+    void aNicThatIsBondedOrRenamedHasNotGoneUnlessItTookTheNameOfOneThatHas(String name, String fault)
+            throws IOException {
+        node.sample();
+        Files.move(root.resolve("sys/class/infiniband/mlx5_3"), root.resolve("gone"));
+        node.write("sys/bus/pci/devices/" + node.topology.nics().get(3).pci() + "/infiniband/" + name + "/uevent", "");
+
+        assertThat(faults()).isEqualTo(fault == null ? List.of() : List.of(fault));
+    }
+
+    @Test
+    void aBondStandsForItsCardsSecondPortTooAndAPlainNeighbourDoesNot() throws IOException {
+        NicPorts sysfs = new NicPorts(root.resolve("sys"));
+        PciAddress second = PciAddress.parse("0000:0c:00.1");
+        node.write("sys/bus/pci/devices/0000:0c:00.0/infiniband/mlx5_0/uevent", "");
+        assertThat(sysfs.otherNames("mlx5_1", second)).isEmpty();
+
+        node.write("sys/bus/pci/devices/0000:0c:00.0/infiniband/mlx5_bond_0/uevent", "");
+        assertThat(sysfs.otherNames("mlx5_1", second)).containsExactly("mlx5_bond_0");
     }
 
     @Test

@@ -30,6 +30,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Watches the ports of the compute fabric. That is chosen as for a plan, but with every port at its best in this boot, so
  * that one which fails stays watched. Cards for storage and management, and ports without a cable, raise nothing.
+ * A watched port that is down is remembered over a reboot, after which it would look uncabled.
  */
 public final class NicCollector implements Collector {
     private static final String FILE = "nics";
@@ -56,8 +57,15 @@ public final class NicCollector implements Collector {
 
     private record Key(String nic, int number) {}
 
+    private record Wanted(Key port, PciAddress pci, Nic.Fabric fabric) {}
+
+    /** @param otherNames for a port that sysfs no longer has, the devices that now stand for its PCI function */
     private record Reading(
-            Key port, Optional<NicPorts.State> state, boolean counted, Optional<NicPorts.Counters> counters) {}
+            Wanted wanted,
+            Optional<NicPorts.State> state,
+            boolean counted,
+            Optional<NicPorts.Counters> counters,
+            List<String> otherNames) {}
 
     public NicCollector(LocalNode node, Machine host, NicFilter filter, AgentStore store) {
         sysfs = node.kernelRoot().map(root -> new NicPorts(root.resolve("sys"))).orElse(null);
@@ -65,7 +73,7 @@ public final class NicCollector implements Collector {
         this.filter = filter;
         this.store = store;
         header = new Line("nics").with("boot", node.proc().bootId());
-        var _ = store.read(FILE, this::restore);
+        var _ = store.read(FILE, this::restore).or(() -> store.readPersistent(FILE, this::restore));
     }
 
     @Override
@@ -74,8 +82,14 @@ public final class NicCollector implements Collector {
             return;
         }
         for (Reading reading : poll(sysfs)) {
-            Key key = reading.port();
-            reading.state().ifPresent(first -> ports.putIfAbsent(key, new TrackedPort(key.nic(), key.number(), first)));
+            Key key = reading.wanted().port();
+            PciAddress pci = reading.wanted().pci();
+            if (isRenamed(reading)) {
+                ports.remove(key);
+                watched.remove(key);
+            }
+            reading.state()
+                    .ifPresent(first -> ports.putIfAbsent(key, new TrackedPort(key.nic(), key.number(), pci, first)));
             TrackedPort port = ports.get(key);
             if (port != null) {
                 port.recordState(reading.state());
@@ -88,6 +102,7 @@ public final class NicCollector implements Collector {
             chooseWatched();
             saved = toText();
             store.write(FILE, saved);
+            store.writePersistent(FILE, saved);
         }
         List<NicRules.PortFacts> facts = new ArrayList<>();
         ports.forEach((key, port) -> {
@@ -101,17 +116,30 @@ public final class NicCollector implements Collector {
         sample.nicFaults.forEach(fault -> sample.findings.add(fault.finding()));
     }
 
+    /** Not if it has taken another card's name: the numbers close up when the driver loads without one of its cards. */
+    private boolean isRenamed(Reading reading) {
+        PciAddress card = reading.wanted().pci().card();
+        return !reading.otherNames().isEmpty()
+                && ports.values().stream()
+                        .noneMatch(other -> reading.otherNames().contains(other.nic())
+                                && !other.pci().card().equals(card));
+    }
+
     private List<Reading> poll(NicPorts source) {
         long wait = 0;
         if (pending == null) {
-            Map<Key, Nic.Fabric> wanted = new HashMap<>();
-            physicalNics()
-                    .forEach(nic ->
-                            nic.ports().forEach(port -> wanted.put(new Key(nic.name(), port.number()), port.fabric())));
-            ports.forEach((key, port) -> wanted.put(key, port.best().fabric()));
+            Map<Key, Wanted> wanted = new HashMap<>();
+            for (Nic nic : physicalNics()) {
+                for (Nic.Port port : nic.ports()) {
+                    Key key = new Key(nic.name(), port.number());
+                    wanted.put(key, new Wanted(key, nic.pci(), port.fabric()));
+                }
+            }
+            ports.forEach((key, port) ->
+                    wanted.put(key, new Wanted(key, port.pci(), port.best().fabric())));
             boolean counted = polls++ % SAMPLES_PER_COUNT == 0;
-            pending = reader.submit(() -> wanted.entrySet().stream()
-                    .map(port -> read(source, port.getKey(), port.getValue(), counted))
+            pending = reader.submit(() -> wanted.values().stream()
+                    .map(port -> read(source, port, counted))
                     .toList());
             wait = TIMEOUT.toMillis();
         }
@@ -130,13 +158,15 @@ public final class NicCollector implements Collector {
         }
     }
 
-    private static Reading read(NicPorts source, Key port, Nic.Fabric described, boolean counted) {
-        Optional<NicPorts.State> state = source.state(port.nic(), port.number(), described);
+    private static Reading read(NicPorts source, Wanted wanted, boolean counted) {
+        Key port = wanted.port();
+        Optional<NicPorts.State> state = source.state(port.nic(), port.number(), wanted.fabric());
         return new Reading(
-                port,
+                wanted,
                 state,
                 counted,
-                state.filter(_ -> counted).flatMap(now -> source.counters(port.nic(), port.number(), now.fabric())));
+                state.filter(_ -> counted).flatMap(now -> source.counters(port.nic(), port.number(), now.fabric())),
+                state.isEmpty() ? source.otherNames(port.nic(), wanted.pci()) : List.of());
     }
 
     /** A virtual function shares its card's wire. */
@@ -178,8 +208,9 @@ public final class NicCollector implements Collector {
 
     private boolean restore(String text) {
         List<Line> lines = Line.parseAll(text);
-        if (lines.getFirst().toString().equals(header.toString())) {
-            for (Line line : lines.subList(1, lines.size())) {
+        boolean sameBoot = lines.getFirst().toString().equals(header.toString());
+        for (Line line : lines.subList(1, lines.size())) {
+            if (sameBoot || (line.flag("watched") && line.flag("down"))) {
                 TrackedPort port = TrackedPort.fromLine(line);
                 Key key = new Key(port.nic(), port.number());
                 ports.put(key, port);

@@ -14,10 +14,11 @@ import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** What the agent remembers of a NIC's port during one boot. */
+/** What the agent remembers of a NIC's port during one boot, and beyond it while the port is down. */
 final class TrackedPort {
     private final String nic;
     private final int number;
+    private final PciAddress pci;
     private NicPorts.State best;
     private NicPorts.State state;
     private NicPorts.@Nullable Counters counters;
@@ -28,24 +29,32 @@ final class TrackedPort {
 
     private record Rise(Instant at, NicPorts.Counters counters) {}
 
-    TrackedPort(String nic, int number, NicPorts.State first) {
+    TrackedPort(String nic, int number, PciAddress pci, NicPorts.State first) {
         this.nic = nic;
         this.number = number;
+        this.pci = pci;
         best = first;
         state = first;
     }
 
     static TrackedPort fromLine(Line line) {
-        return new TrackedPort(
+        TrackedPort port = new TrackedPort(
                 line.text("nic"),
                 line.integer("port"),
+                PciAddress.parse(line.text("pci")),
                 new NicPorts.State(line.flag("up"), Nic.Fabric.valueOf(line.text("fabric")), line.integer("megabits")));
+        if (line.flag("down")) {
+            port.state = port.down();
+        }
+        return port;
     }
 
     Line toLine() {
         return new Line("port")
                 .with("nic", nic)
                 .with("port", number)
+                .with("pci", pci)
+                .with("down", !state.up())
                 .with("up", best.up())
                 .with("fabric", best.fabric())
                 .with("megabits", best.megabits());
@@ -59,6 +68,14 @@ final class TrackedPort {
         return number;
     }
 
+    PciAddress pci() {
+        return pci;
+    }
+
+    private NicPorts.State down() {
+        return new NicPorts.State(false, best.fabric(), 0);
+    }
+
     /** The port as it was at its best. */
     Nic.Port best() {
         return new Nic.Port(number, best.fabric(), best.up(), best.megabits() == 0 ? null : best.megabits());
@@ -66,7 +83,7 @@ final class TrackedPort {
 
     /** @param current empty if the card has gone */
     void recordState(Optional<NicPorts.State> current) {
-        NicPorts.State next = current.orElse(new NicPorts.State(false, best.fabric(), 0));
+        NicPorts.State next = current.orElseGet(this::down);
         lossesSeen += state.up() && !next.up() ? 1 : 0;
         state = next;
         if (next.up() && (!best.up() || next.megabits() > best.megabits())) {

@@ -55,12 +55,14 @@ public final class NicRules {
         for (PortFacts port : ports) {
             String cable = "Check its cable, its transceivers and the switch's port.";
             if (!port.state().up()) {
-                faults.add(new Fault(
-                        port,
-                        "nic-down",
-                        Finding.CRITICAL,
-                        "is down",
-                        cable + " If it is not meant for ranks, name it in GPUPLACE_EXCLUDE_NICS."));
+                faults.add(
+                        new Fault(
+                                port,
+                                "nic-down",
+                                Finding.CRITICAL,
+                                "is down",
+                                cable
+                                        + " If it is not meant for ranks, set GPUPLACE_EXCLUDE_NICS in /etc/gpuplace.conf, and restart the agent."));
             }
             int rate = port.state().megabits();
             int expected = Math.max(port.bestMegabits(), medianRate(ports));

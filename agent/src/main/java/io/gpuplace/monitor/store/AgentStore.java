@@ -36,7 +36,7 @@ public final class AgentStore implements AutoCloseable {
     private final Map<String, String> unwritten = new LinkedHashMap<>();
     private final AgentLock lock;
     private boolean lockedByAnother;
-    private WriteAction persistentWrite = () -> {};
+    private final Map<String, WriteAction> persistentWrites = new LinkedHashMap<>();
 
     /** One write, which may fail. */
     public interface WriteAction {
@@ -105,8 +105,17 @@ public final class AgentStore implements AutoCloseable {
     /** Does nothing where there is no persistent directory, or it is not this user's. */
     public void writePersistent(String name, String text) {
         directory.persistent().filter(HealthFile::isTrustedByAll).ifPresent(disk -> {
-            persistentWrite = () -> StateFiles.write(disk.ownFolder(folder).resolve(name), text, StateFiles.PRIVATE);
-            attempt(PERSISTENT, persistentWrite);
+            persistentWrites.put(
+                    name, () -> StateFiles.write(disk.ownFolder(folder).resolve(name), text, StateFiles.PRIVATE));
+            flushPersistent();
+        });
+    }
+
+    private void flushPersistent() {
+        attempt(PERSISTENT, () -> {
+            for (var writes = persistentWrites.values().iterator(); writes.hasNext(); writes.remove()) {
+                writes.next().run();
+            }
         });
     }
 
@@ -169,9 +178,7 @@ public final class AgentStore implements AutoCloseable {
     public Optional<String> retry() {
         attempt("lock", this::lock);
         flush();
-        if (failures.containsKey(PERSISTENT)) {
-            attempt(PERSISTENT, persistentWrite);
-        }
+        flushPersistent();
         return failures.values().stream().findFirst();
     }
 

@@ -26,8 +26,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * The file in which the resident agent tells launches of cordoned, unhealthy and degraded GPUs, and of faulty NICs. A reader
  * trusts root's file, its own user's, and that of the state directory's owner, who is the agent's user on a packaged
- * install; but not one that was written in a container. After a reboot the cordons and failed checks still apply, and the
- * other entries don't. Those two are also copied to the persistent directory.
+ * install; but not one that was written in a container. After a reboot only the cordons, failed checks and findings of
+ * ports that are down still apply. Those are also copied to the persistent directory.
  */
 public final class HealthFile {
     static final String FILE = "health";
@@ -55,10 +55,10 @@ public final class HealthFile {
             throws IOException {
         List<Line> lines = new ArrayList<>(List.of(header(bootId)));
         restrictions.forEach(restriction -> lines.add(toLine(restriction)));
+        findings.forEach(finding -> lines.add(ClaimFormat.toLine(finding)));
         List<Line> lasting = lines.stream()
                 .filter(line -> line.kind().equals(FILE) || outlastsReboot(line))
                 .toList();
-        findings.forEach(finding -> lines.add(ClaimFormat.toLine(finding)));
         faultyNics.forEach(
                 (nic, reason) -> lines.add(new Line("nic").with("name", nic).with("reason", reason)));
         writeIfChanged(node.stateDirectory(), FILE + node.stateSuffix(), lines);
@@ -120,9 +120,9 @@ public final class HealthFile {
         return restrictions;
     }
 
-    /** The hardware's findings at the agent's last sample. */
+    /** The hardware's findings at the agent's last sample. Some come twice. */
     public static List<Finding> findings(LocalNode node) {
-        return lines(node.stateDirectory(), node.proc().bootId(), FILE + node.stateSuffix()).stream()
+        return linesOfBoth(node.stateDirectory(), node.proc().bootId(), FILE + node.stateSuffix()).stream()
                 .filter(line -> line.kind().equals("finding"))
                 .map(ClaimFormat::toFinding)
                 .toList();
@@ -141,10 +141,14 @@ public final class HealthFile {
 
     /** What still holds, from all trusted files in both directories. */
     static List<Line> lines(StateDirectory directory, String bootId) {
-        List<Line> lines = lines(directory, bootId, null);
+        return linesOfBoth(directory, bootId, null);
+    }
+
+    private static List<Line> linesOfBoth(StateDirectory directory, String bootId, @Nullable String only) {
+        List<Line> lines = lines(directory, bootId, only);
         StateDirectory persistent = directory.persistent().orElse(null);
         if (persistent != null) {
-            lines.addAll(lines(persistent, bootId, null));
+            lines.addAll(lines(persistent, bootId, only));
         }
         return lines;
     }
@@ -221,7 +225,10 @@ public final class HealthFile {
         return valid;
     }
 
+    /** slurmd may ask for the node's health before the agent's first sample has looked at a port that was down. */
     private static boolean outlastsReboot(Line line) {
-        return line.kind().equals("cordoned") || line.kind().equals("failed");
+        return line.kind().equals("cordoned")
+                || line.kind().equals("failed")
+                || (line.kind().equals("finding") && line.text("code").equals("nic-down"));
     }
 }

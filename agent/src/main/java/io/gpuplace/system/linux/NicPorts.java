@@ -1,6 +1,7 @@
 package io.gpuplace.system.linux;
 
 import io.gpuplace.machine.Nic;
+import io.gpuplace.machine.PciAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -43,6 +44,19 @@ public record NicPorts(Path sys) {
         }
         Nic.Port port = NicSysfs.port(folder, number, described);
         return Optional.of(new State(port.up(), port.fabric(), Objects.requireNonNullElse(port.megabits(), 0)));
+    }
+
+    /** What a NIC is called since udev renamed it, or since its card's ports were bonded into one device, on function 0. */
+    public List<String> otherNames(String nic, PciAddress pci) {
+        return Stream.concat(namesAt(pci), namesAt(pci.card()).filter(name -> name.contains("bond")))
+                .filter(name -> !name.equals(nic))
+                .toList();
+    }
+
+    private Stream<String> namesAt(PciAddress pci) {
+        String[] names =
+                sys.resolve("bus/pci/devices/" + pci + "/infiniband").toFile().list();
+        return names == null ? Stream.empty() : Stream.of(names);
     }
 
     /** Empty for a port that has none, such as EFA's, and if one can't be read just now. */
