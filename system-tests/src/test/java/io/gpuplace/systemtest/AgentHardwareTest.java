@@ -249,6 +249,13 @@ class AgentHardwareTest {
 
             xids("0 79\n");
             await(agent, "unhealthy xid-hardware");
+
+            // The energy counter is read from the next sample on. It shows that this failure ends without a reset.
+            agent.awaitLines((int) agent.out().lines().count() + 2);
+            Files.delete(folder.resolve("gpus"));
+            await(agent, "unhealthy xid-hardware gpu-missing");
+            node.describe("energy=2000");
+            await(agent, "unhealthy xid-hardware");
         }
     }
 

@@ -78,11 +78,13 @@ final class TrackedGpu {
 
     void recordReading(GpuSample sample) {
         Long energyNow = sample.energyMillijoules();
-        // A card that had failed answers again only after a reset or a reload of the driver. Nor does it stop asking
-        // for one before.
+        // A card stops asking for a reset only once it has had one.
         boolean recovered = "none".equals(sample.reading().recoveryAction())
                 && RESETS.contains(Objects.requireNonNullElse(lastReading.recoveryAction(), ""));
-        if (lost || recovered || (energyAtFirstXid != null && energyNow != null && energyNow < energyAtFirstXid)) {
+        // One that had failed may have been reset, or a call may just have timed out. The counter tells, if it is
+        // known.
+        boolean reset = (energyAtFirstXid != null && energyNow != null) ? energyNow < energyAtFirstXid : lost;
+        if (recovered || reset) {
             xids.clear();
         }
         energyAtFirstXid = xids.isEmpty() ? null : energyAtFirstXid == null ? energyNow : energyAtFirstXid;
