@@ -6,10 +6,17 @@ import java.util.Set;
 
 /** Two different nodes. */
 record Pair(Part.Host one, Part.Host other) {
-    /** All that its traffic passes. */
+    /** All that its traffic is known to pass. */
     List<Part> parts() {
         List<Part> parts = new ArrayList<>(List.of(one, other));
         parts.addAll(one.uplinksTo(other));
+        return parts;
+    }
+
+    /** All that its traffic may pass. */
+    List<Part> possibleParts() {
+        List<Part> parts = new ArrayList<>(List.of(one, other));
+        parts.addAll(one.possibleUplinksTo(other));
         return parts;
     }
 

@@ -22,6 +22,9 @@ final class PairEvidence {
     private final Set<Part> cleared = new HashSet<>();
     private final List<Trial> bad = new ArrayList<>();
 
+    /** Then it is they that stand out, perhaps by newer adapters, and the others can't be called slow. */
+    private final boolean goodNodesAreFew;
+
     /**
      * One pair's outcome in one round.
      *
@@ -37,20 +40,7 @@ final class PairEvidence {
      * @param suspects none if all their parts were good in other pairs, so that it is the way between just those two nodes
      * @param trials all the bad ones that had all the suspects
      */
-    record Suspicion(List<Part> suspects, List<Trial> trials) {
-        /** A node is blamed only if it was bad with two partners, and nothing else can be the cause. */
-        Part.@Nullable Host blamedNode() {
-            return suspects.size() == 1
-                            && suspects.getFirst() instanceof Part.Host node
-                            && trials.stream()
-                                            .map(trial -> trial.pair().names())
-                                            .distinct()
-                                            .count()
-                                    > 1
-                    ? node
-                    : null;
-        }
-    }
+    record Suspicion(List<Part> suspects, List<Trial> trials) {}
 
     /** @param slowBelow the share of the usual rate */
     PairEvidence(List<Trial> trials, double slowBelow) {
@@ -59,10 +49,8 @@ final class PairEvidence {
         // Not the median: one bad node in four spoils half of the pairs, and later rounds pick the bad ones on purpose.
         trials.stream()
                 .filter(trial -> trial.fault() == null)
-                .collect(Collectors.groupingBy(
-                        trial -> List.of(trial.round(), trial.pair().kind())))
-                .values()
-                .forEach(alike -> usualRates.merge(alike.getFirst().pair().kind(), upperQuartile(alike), Math::max));
+                .collect(Collectors.groupingBy(trial -> trial.pair().kind()))
+                .forEach((kind, alike) -> usualRates.put(kind, upperQuartile(alike)));
         Set<Set<String>> goodPairs = new HashSet<>();
         for (Trial trial : trials) {
             if (isGood(trial)) {
@@ -75,6 +63,10 @@ final class PairEvidence {
                 .filter(trial -> trial.fault() != null
                         || !goodPairs.contains(trial.pair().names()))
                 .forEach(bad::add);
+        Set<Part.Host> nodes = new HashSet<>();
+        trials.forEach(
+                trial -> nodes.addAll(List.of(trial.pair().one(), trial.pair().other())));
+        goodNodesAreFew = 2 * nodes.stream().filter(cleared::contains).count() < nodes.size();
     }
 
     private static double upperQuartile(List<Trial> trials) {
@@ -129,7 +121,19 @@ final class PairEvidence {
         return found;
     }
 
+    /** A node is blamed only if it was bad with two partners, and each time nothing else can have been the cause. */
+    Part.@Nullable Host blamedNode(Suspicion suspicion) {
+        long partners = suspicion.trials().stream()
+                .filter(trial -> suspectsOf(trial).size() == 1 && (trial.fault() != null || !goodNodesAreFew))
+                .map(trial -> trial.pair().names())
+                .distinct()
+                .count();
+        return partners > 1 && suspicion.suspects().getFirst() instanceof Part.Host node ? node : null;
+    }
+
     private List<Part> suspectsOf(Trial trial) {
-        return trial.pair().parts().stream().filter(part -> !isCleared(part)).toList();
+        return trial.pair().possibleParts().stream()
+                .filter(part -> !isCleared(part))
+                .toList();
     }
 }

@@ -30,6 +30,7 @@ final class PairSchedule {
     private final List<Host> nodes;
     private final PairEvidence evidence;
     private final Set<Host> free;
+    private final Map<Host, Integer> positions = new HashMap<>();
     private final List<Pair> pairs = new ArrayList<>();
     private final Set<Set<String>> nodesThatMet = new HashSet<>();
     private final Set<Set<Uplink>> routesTried = new HashSet<>();
@@ -39,6 +40,7 @@ final class PairSchedule {
         this.nodes = nodes;
         this.evidence = evidence;
         free = new LinkedHashSet<>(nodes);
+        nodes.forEach(node -> positions.put(node, positions.size()));
         evidence.trials().forEach(trial -> remember(trial.pair()));
     }
 
@@ -80,7 +82,7 @@ final class PairSchedule {
     private void pairSuspects() {
         Set<Host> blamed = new HashSet<>();
         for (PairEvidence.Suspicion suspicion : evidence.suspicions()) {
-            Optional.ofNullable(suspicion.blamedNode()).ifPresent(blamed::add);
+            Optional.ofNullable(evidence.blamedNode(suspicion)).ifPresent(blamed::add);
             Pair pair = suspicion.trials().getFirst().pair();
             if (suspicion.suspects().isEmpty() && free.contains(pair.one()) && free.contains(pair.other())) {
                 add(pair.one(), pair.other());
@@ -93,8 +95,10 @@ final class PairSchedule {
                             evidence.isCleared(other) ? 0 : 1,
                             other.kind().equals(node.kind()) ? 0 : 1,
                             Objects.equals(other.domain(), node.domain()) ? 0 : 1,
-                            inDoubt(node.uplinksTo(other)),
-                            node.uplinksTo(other).size()
+                            inDoubt(node.possibleUplinksTo(other)),
+                            node.uplinksTo(other).size(),
+                            // Where no fabric tells, a node with a close name is the likeliest to share the leaf.
+                            Math.abs(positions.getOrDefault(other, 0) - positions.getOrDefault(node, 0))
                         })
                         .ifPresent(other -> add(node, other));
             }

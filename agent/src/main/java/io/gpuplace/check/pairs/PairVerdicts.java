@@ -66,7 +66,7 @@ final class PairVerdicts {
                 .findFirst();
         String seen = faulty.map(trial -> "between " + trial.pair().label() + ", " + trial.fault())
                 .orElseGet(() -> slowness(suspicion.trials()));
-        Host node = suspicion.blamedNode();
+        Host node = evidence.blamedNode(suspicion);
         List<Part> suspects = suspicion.suspects();
         if (node != null) {
             results.failNode(

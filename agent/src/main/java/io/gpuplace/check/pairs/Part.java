@@ -43,5 +43,14 @@ sealed interface Part {
             }
             return crossed;
         }
+
+        /** The same, but a node that the fabric lacks may be anywhere below the other's top switch. */
+        List<Uplink> possibleUplinksTo(Host other) {
+            if (uplinks.isEmpty() == other.uplinks.isEmpty()) {
+                return uplinksTo(other);
+            }
+            List<Uplink> known = uplinks.isEmpty() ? other.uplinks : uplinks;
+            return known.subList(0, known.size() - 1);
+        }
     }
 }
