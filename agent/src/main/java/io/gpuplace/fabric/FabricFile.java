@@ -102,7 +102,8 @@ public final class FabricFile {
 
     private static String text(Path file) {
         try {
-            return TextFile.read(file, MAX_BYTES);
+            // Text that was copied from a web page has no-break spaces, which would become part of a name.
+            return TextFile.read(file, MAX_BYTES).replace('\u00a0', ' ');
         } catch (IOException failure) {
             throw Refusal.badInput("can't be read: " + Text.printable(Refusal.reason(failure)) + ".");
         }

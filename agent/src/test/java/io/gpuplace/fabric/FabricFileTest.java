@@ -114,6 +114,15 @@ class FabricFileTest {
                 .isEqualTo(FabricFile.read(file));
     }
 
+    @ParameterizedTest
+    @MethodSource("own")
+    void aFileThatWasCopiedFromAWebPageReadsTheSame(Path file) throws IOException {
+        String text = Files.readString(file).replace(' ', '\u00a0');
+
+        assertThat(FabricFile.read(Files.writeString(folder.resolve("copied"), text)))
+                .isEqualTo(FabricFile.read(file));
+    }
+
     @Test
     void bothFormsOfIbnetdiscoverAgreeAndKeepAdaptersWithoutAHostForAnAgentToClaim() {
         Fabric fabric = FabricFile.read(OWN.resolve("plain.ibnetdiscover"));
