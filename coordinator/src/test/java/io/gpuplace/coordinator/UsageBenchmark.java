@@ -14,6 +14,7 @@ import io.gpuplace.api.Placement;
 import io.gpuplace.api.Rank;
 import io.gpuplace.api.Usage;
 import io.gpuplace.api.UsageTotals;
+import java.io.InputStream;
 import java.nio.file.Files;
 import java.sql.Connection;
 import java.sql.DriverManager;
@@ -23,6 +24,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.UUID;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
 /** What summaries cost the database, and how long reports and sums take. */
@@ -38,17 +40,22 @@ final class UsageBenchmark {
         this.service = service;
     }
 
-    /** Each rank and each GPU has full timelines of noise, which compress worst. */
+    /** That of a PyTorch rank and its H100, as an agent recorded it; and full timelines of noise, which compress worst. */
     void summaries() throws Exception {
-        store("narrow", 1);
-        store("wide", 8);
+        PartUsage recorded;
+        try (InputStream in = UsageBenchmark.class.getResourceAsStream("/h100-summary.json")) {
+            recorded = Json.read(in.readAllBytes(), PartUsage.class);
+        }
+        store("recorded", 1, recorded.ranks().getFirst()::usage, recorded.gpus().getFirst()::usage);
+        store("noise", 1, this::noise, this::noise);
+        store("wide", 8, this::noise, this::noise);
         double seconds = median(3, () -> service.curl("/api/v1/reports/wide"));
         JobReport report = Json.read(Files.readAllBytes(service.answer()), JobReport.class);
         require(report.rankSpread().count() == 8 * NODES, "the report lacks ranks");
         service.note("the report of 8,000 ranks", "median of 3 %.2f s".formatted(seconds));
     }
 
-    private void store(String job, int ranksPerNode) throws Exception {
+    private void store(String job, int ranksPerNode, Supplier<Usage> ofRank, Supplier<Usage> ofGpu) throws Exception {
         String size = service.jdbcUrl().startsWith("jdbc:sqlite")
                 ? "select sum(pgsize) from dbstat where name like 'summaries%'"
                 : "select pg_total_relation_size('summaries')";
@@ -57,7 +64,7 @@ final class UsageBenchmark {
                 .token(() -> BenchService.TOKEN)
                 .build()) {
             for (int node = 0; node < NODES; node++) {
-                List<Placement> parts = List.of(part(job, node, ranksPerNode));
+                List<Placement> parts = List.of(part(job, node, ranksPerNode, ofRank, ofGpu));
                 client.report(
                         job + node,
                         NodeReport.builder("boot", 1, 3600).jobs(parts).build());
@@ -65,13 +72,10 @@ final class UsageBenchmark {
         }
         long bytes = (ask(size) - before) / ((long) ranksPerNode * NODES);
         service.judge(
-                "summaries of " + ranksPerNode + " ranks and GPUs a node",
-                bytes + " bytes a rank",
-                "1,000",
-                bytes <= 1000);
+                "summaries, " + ranksPerNode + " a node: " + job, bytes + " bytes a rank", "1,000", bytes <= 1000);
     }
 
-    private Placement part(String job, int node, int size) {
+    private Placement part(String job, int node, int size, Supplier<Usage> ofRank, Supplier<Usage> ofGpu) {
         Instant end = start.plusSeconds(120 * STEP_SECONDS);
         List<Rank> ranks = IntStream.range(0, size)
                 .mapToObj(local -> Rank.builder(size * node + local, job + node, local)
@@ -88,11 +92,11 @@ final class UsageBenchmark {
                         7680,
                         end,
                         ranks.stream()
-                                .map(rank -> new PartUsage.OfRank(rank.rank(), noise()))
+                                .map(rank -> new PartUsage.OfRank(rank.rank(), ofRank.get()))
                                 .toList(),
                         ranks.stream()
                                 .map(rank -> new PartUsage.OfGpu(
-                                        rank.gpus().getFirst().uuid(), rank.localRank(), noise()))
+                                        rank.gpus().getFirst().uuid(), rank.localRank(), ofGpu.get()))
                                 .toList()))
                 .build();
     }
