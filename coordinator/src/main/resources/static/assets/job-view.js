@@ -47,7 +47,8 @@ export const jobView = {
     const pinned = pin(view, route);
     const { id, state } = pinned.attempt ? view.job : view.allocation;
     const metric = route.parameters.map === "memory" ? "memory" : "utilization";
-    return { ...view, measured: await loadReport({ id, ...pinned, state, metric }, signal, redraw) };
+    const isStep = Boolean(pinned.attempt && view.allocation);
+    return { ...view, measured: await loadReport({ id, ...pinned, isStep, state, metric }, signal, redraw) };
   },
   pin,
   concerns: ({ kind, subject }, _route, { job, allocation }) =>

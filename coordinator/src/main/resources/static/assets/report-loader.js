@@ -12,8 +12,9 @@ const KEEP_PER_WORK = 20;
 let latest = { key: null };
 
 /**
- * `wanted` has the job's `id`, its `serial` or `attempt`, its `state`, and the heat map's `metric`. Gives an object that
- * has `report`, `map` and `failure` as far as they have come, and calls `onLate` whenever it gains one afterwards.
+ * `wanted` has the job's `id`, its `serial` or `attempt`, whether it `isStep` of a scheduler's job, its `state`, and the
+ * heat map's `metric`. Gives an object that has `report`, `map` and `failure` as far as they have come, and calls
+ * `onLate` whenever it gains one afterwards.
  */
 export async function loadReport(wanted, signal, onLate) {
   const key = JSON.stringify(wanted);
@@ -33,10 +34,11 @@ export async function loadReport(wanted, signal, onLate) {
 }
 
 async function renew(entry) {
-  const { id, serial, attempt, metric } = entry.wanted;
+  const { id, serial, attempt, isStep, metric } = entry.wanted;
   const start = performance.now();
   try {
-    entry.report = await get(`v1/reports/${encodeURIComponent(id)}`, { serial, attempt, limit: MAX_LISTED });
+    const which = { serial, attempt, step: isStep };
+    entry.report = await get(`v1/reports/${encodeURIComponent(id)}`, { ...which, limit: MAX_LISTED });
     entry.onLate?.();
     const { step, usage } = entry.report;
     const asked = usage && step?.size > 1 && { id: step.id, attempt: step.attempt, metric };

@@ -3,6 +3,8 @@ package io.gpuplace.coordinator;
 import static io.gpuplace.coordinator.Browser.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.gpuplace.api.AllocationRef;
+import io.gpuplace.api.NodeReport;
 import io.gpuplace.api.Placement;
 import io.gpuplace.api.XidEvent;
 import java.time.Duration;
@@ -143,6 +145,27 @@ class PageReportTest extends BrowserTest {
         eventually(() -> assertThat(browser.address()).isEqualTo("#/job/61.0?attempt=1&rank=1"));
         eventually(() ->
                 assertThat(browser.text("[data-key='Faults while it ran']")).contains("Xid 79"));
+    }
+
+    @Test
+    void aStepThatHasItsAllocationsIdOpensOnItsOwnReport() {
+        for (int launch = 1; launch <= 2; launch++) {
+            int busy = 40 * launch;
+            NodeReport report = new MeasuredJob("71", "ann", 2, 8, end.plusSeconds(launch), (_, _) -> busy)
+                    .report(0)
+                    .build();
+            Placement.Builder part = report.jobs().getFirst().toBuilder()
+                    .id("71")
+                    .launch("launch " + launch)
+                    .allocation(new AllocationRef("pbs", "71", null, null, null, null, null));
+            send("n71-0", Samples.report("n71-0", launch, part));
+        }
+
+        open("#/job/71?attempt=2");
+        eventually(() -> assertThat(browser.text("main")).contains("Step 71", "Utilisation 80%", "By rank"));
+        browser.go("#/job/71?attempt=1");
+        eventually(() -> assertThat(browser.text("main")).contains("Utilisation 40%", "By rank"));
+        assertThat(http.get("/api/v1/reports/71?step=true&serial=1").status()).isEqualTo(400);
     }
 
     private void send(MeasuredJob job) {

@@ -68,6 +68,7 @@ class PrivateJobsTest {
             Map.entry("model", List.of("H200")),
             Map.entry("except", List.of("n1-0")),
             Map.entry("rank", List.of("0")),
+            Map.entry("step", List.of("true")),
             Map.entry("attempt", List.of("1", "2")),
             Map.entry("state", List.of("running", "finished", "lost")),
             Map.entry("format", List.of("csv", "hostfile")),

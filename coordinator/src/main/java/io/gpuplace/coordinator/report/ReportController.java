@@ -1,6 +1,7 @@
 package io.gpuplace.coordinator.report;
 
 import io.gpuplace.api.JobReport;
+import io.gpuplace.coordinator.http.ProblemException;
 import io.gpuplace.coordinator.http.RequestMemory;
 import io.gpuplace.coordinator.http.Validate;
 import io.gpuplace.coordinator.security.Viewer;
@@ -26,10 +27,16 @@ final class ReportController {
             @PathVariable String id,
             @RequestParam @Nullable Integer attempt,
             @RequestParam @Nullable Long serial,
+            @RequestParam(defaultValue = "false") boolean step,
             @RequestParam(defaultValue = "256") int limit,
             RequestMemory memory) {
         Validate.id("id", id);
         Validate.between("limit", limit, 0, MAX_LISTED);
-        return reports.report(viewer, id, attempt, serial, limit, memory);
+        if (step && serial != null) {
+            throw ProblemException.invalid("serial", "names an allocation, and so can't go with step");
+        }
+        return step
+                ? reports.reportOfStep(viewer, id, attempt, limit, memory)
+                : reports.report(viewer, id, attempt, serial, limit, memory);
     }
 }

@@ -107,6 +107,15 @@ public final class ReportService {
         Subject subject = serial != null || allocations.findOutline(viewer, id, null) != null
                 ? allocation(viewer, allocations.get(viewer, id, attempt, serial))
                 : step(jobs.job(viewer, id, attempt));
+        return report(viewer, subject, limit, memory);
+    }
+
+    /** Of a step, even if its allocation has the same id, as it has under every scheduler but Slurm. */
+    JobReport reportOfStep(Viewer viewer, String id, @Nullable Integer attempt, int limit, RequestMemory memory) {
+        return report(viewer, step(jobs.job(viewer, id, attempt)), limit, memory);
+    }
+
+    private JobReport report(Viewer viewer, Subject subject, int limit, RequestMemory memory) {
         long count = subject.head().gpus()
                 + (subject.shown() == null ? 0L : subject.shown().size());
         memory.reserve(count * BYTES_PER_SUMMARY + Math.min(count, 2L * limit) * BYTES_PER_TIMELINE);
