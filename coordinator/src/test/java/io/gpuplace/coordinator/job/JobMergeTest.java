@@ -14,6 +14,7 @@ import io.gpuplace.api.NodeReport;
 import io.gpuplace.api.Placement;
 import io.gpuplace.api.Rank;
 import io.gpuplace.coordinator.condition.GpuConditionRepository;
+import io.gpuplace.coordinator.condition.GpuSpeedRepository;
 import io.gpuplace.coordinator.finding.FindingRecorder;
 import io.gpuplace.coordinator.finding.FindingRepository;
 import io.gpuplace.coordinator.security.Ownership;
@@ -100,6 +101,9 @@ class JobMergeTest {
                 RankRepository.class,
                 FindingRecorder.class,
                 FindingRepository.class,
+                UsageRepository.class,
+                GpuTimeRepository.class,
+                GpuSpeedRepository.class,
                 GpuConditionRepository.class);
         beans.refresh();
     }
