@@ -86,6 +86,18 @@ class RunTest {
         assertThat(logs.toFile().list()).hasSize(1);
     }
 
+    /** All that it needs is in the AOT cache, so a library that only other commands use costs it nothing. */
+    @Test
+    void opensNoJar() {
+        Path log = folder.resolve("initialised");
+
+        simulated(new Run(GPUPLACE, "run", "--", "true"))
+                .with("GPUPLACE_JAVA_OPTIONS", "-Xlog:class+init:file=" + log)
+                .succeed();
+
+        assertThat(log).content().contains("io/gpuplace/cli/RunCommand").doesNotContain("ZipFile$Source");
+    }
+
     @Test
     void aScriptMayCopyMpirunsNumbersIntoPyTorchsVariables() {
         String script =
