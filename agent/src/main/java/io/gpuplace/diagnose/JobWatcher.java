@@ -167,7 +167,8 @@ public final class JobWatcher {
             ProcessId main = rank.main();
             if (main != null) {
                 ranksByPid.put(main.pid(), rank.rank());
-                proc.environment(main.pid()).ifPresent(environment::putAll);
+                // The rest of a rank's variables can be megabytes.
+                proc.environment(main.pid()).map(all -> all.get(RasWatch.ADDRESS)).ifPresent(address -> environment.put(RasWatch.ADDRESS, address));
             }
         }
         RasWatch ras = new RasWatch(proc, job.size(), ranksByPid, environment, policy);

@@ -17,6 +17,8 @@ import io.gpuplace.system.linux.Proc;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
+import com.sun.management.ThreadMXBean;
+import java.lang.management.ManagementFactory;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
@@ -195,6 +197,19 @@ class RasTest {
         serve(Release.V2_29, _ -> " ".repeat(3 << 20));
 
         assertThat(watch(RasPolicy.AGENT_FOR_USER, 3, true).failure()).isEqualTo("its answer is larger than 2 MiB");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"'{\"communicators\": [%s{}]}'", "'{\"communicators\": [{\"ranks\": [%s{}]}]}'", "'{\"other\": [%s{}]}'"})
+    void anAnswerOfTinyEntriesTakesLittleMemory(String form) {
+        String text = form.formatted("{},".repeat(690_000));
+        var threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+        RasAnswer.parse(withMissingRank(), 4, OURS);
+        long before = threads.getCurrentThreadAllocatedBytes();
+
+        assertThatThrownBy(() -> RasAnswer.parse(text, 4, OURS)).hasMessageStartingWith("its answer");
+
+        assertThat(threads.getCurrentThreadAllocatedBytes() - before).isLessThan(12 << 20);
     }
 
     @Test

@@ -1,8 +1,9 @@
 package io.gpuplace.diagnose.ras;
 
-import io.gpuplace.api.internal.Mappers;
 import io.gpuplace.api.internal.evidence.NcclCounts.Communicator;
 import io.gpuplace.base.Refusal;
+import io.gpuplace.diagnose.ras.RasListing.Group;
+import io.gpuplace.diagnose.ras.RasListing.Member;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -11,22 +12,14 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
-import tools.jackson.core.JacksonException;
-import tools.jackson.databind.JsonNode;
 
 /** One answer to STATUS. Nothing of its text is kept but numbers and names of a known form. */
 public record RasAnswer(String version, List<Communicator> communicators, boolean hasMissingRanks) {
-    private static final List<String> COLLECTIVES =
-            List.of("AllReduce", "AllGather", "ReduceScatter", "Broadcast", "Reduce");
     private static final Pattern VERSION = Pattern.compile("[0-9][\\w.+-]{0,30}");
-    /** NCCL 2.28 leaves out the comma after a missing rank's device. */
-    private static final Pattern NO_COMMA = Pattern.compile("(\"nvml_dev\": -?\\d{1,10})(?=\n {0,20}\")");
-    /** ncclInProgress, which is a state and not an error. */
-    private static final int IN_PROGRESS = 7;
 
     private record Peer(String host, long pid) {
-        static Peer of(JsonNode member) {
-            return new Peer(member.path("host").asString(""), member.path("pid").asLong(-1));
+        static Peer of(Member member) {
+            return new Peer(member.host, member.pid);
         }
     }
 
@@ -36,29 +29,24 @@ public record RasAnswer(String version, List<Communicator> communicators, boolea
      * @throws Refusal with a clause that says why it can't be used
      */
     public static RasAnswer parse(String text, int size, Map<Integer, Integer> ranksByPid) {
-        JsonNode answer;
-        try {
-            answer = Mappers.JSON.readTree(NO_COMMA.matcher(text).replaceAll("$1,"));
-        } catch (JacksonException _) {
-            throw Refusal.badInput("its answer is not JSON");
-        }
-        List<JsonNode> listed = answer.path("communicators").valueStream().toList();
-        Map<Peer, Integer> ranks = jobRanks(listed, size, ranksByPid);
-        String version = answer.path("nccl_version").asString("");
+        RasListing listing = RasListing.read(text);
+        Map<Peer, Integer> ranks = jobRanks(listing.communicators, size, ranksByPid);
         return new RasAnswer(
-                VERSION.matcher(version).matches() ? version : "of unknown version",
-                listed.stream().map(each -> communicator(each, ranks)).toList(),
-                listed.stream().anyMatch(each -> !each.path("missing_ranks").isEmpty()));
+                VERSION.matcher(listing.version).matches() ? listing.version : "of unknown version",
+                listing.communicators.stream()
+                        .map(each -> communicator(each, ranks))
+                        .toList(),
+                listing.hasMissingRanks);
     }
 
     /**
      * Each communicator numbers its ranks in its own way. One that has all of the job's, with those of this node under
      * their own numbers, gives the rest. Without one, only this node's are known.
      */
-    private static Map<Peer, Integer> jobRanks(List<JsonNode> listed, int size, Map<Integer, Integer> ranksByPid) {
+    private static Map<Peer, Integer> jobRanks(List<Group> listed, int size, Map<Integer, Integer> ranksByPid) {
         Map<String, Map<Peer, Integer>> byHost = new TreeMap<>();
-        for (JsonNode communicator : listed) {
-            for (JsonNode member : members(communicator)) {
+        for (Group communicator : listed) {
+            for (Member member : communicator.members) {
                 Peer process = Peer.of(member);
                 Integer rank = ranksByPid.get((int) process.pid());
                 if (rank != null) {
@@ -67,12 +55,12 @@ public record RasAnswer(String version, List<Communicator> communicators, boolea
             }
         }
         Set<Integer> localRanks = Set.copyOf(ranksByPid.values());
-        for (JsonNode communicator : listed) {
-            if (communicator.path("size").asInt(-1) == size) {
+        for (Group communicator : listed) {
+            if (communicator.size == size) {
                 Map<Peer, Integer> world = new HashMap<>();
                 Set<Integer> matched = new HashSet<>();
-                for (JsonNode member : members(communicator)) {
-                    int rank = member.path("rank").asInt(-1);
+                for (Member member : communicator.members) {
+                    int rank = (int) member.rank;
                     Peer process = Peer.of(member);
                     if (rank >= 0 && rank < size && process.pid() > 0) {
                         world.put(process, rank);
@@ -94,45 +82,34 @@ public record RasAnswer(String version, List<Communicator> communicators, boolea
         return byHost.values().iterator().next();
     }
 
-    private static List<JsonNode> members(JsonNode communicator) {
-        List<JsonNode> members = new ArrayList<>(communicator.path("ranks").values());
-        members.addAll(communicator.path("missing_ranks").values());
-        return members;
-    }
-
-    private static Communicator communicator(JsonNode communicator, Map<Peer, Integer> ranks) {
+    private static Communicator communicator(Group communicator, Map<Peer, Integer> ranks) {
         Map<Integer, Long> launched = new HashMap<>();
         List<Integer> failed = new ArrayList<>();
         List<Integer> unresponsive = new ArrayList<>();
-        List<JsonNode> counts = new ArrayList<>();
-        for (JsonNode member : members(communicator)) {
+        List<Member> counts = new ArrayList<>();
+        for (Member member : communicator.members) {
             Integer rank = ranks.get(Peer.of(member));
-            JsonNode status = member.path("status");
             if (rank == null) {
                 continue;
             }
-            if (member.has("collective_counts")) {
-                JsonNode own = member.path("collective_counts");
-                counts.add(own);
-                launched.put(
-                        rank,
-                        own.valueStream().mapToLong(count -> count.asLong(0)).sum());
-            } else if (status.path("unresponsive").asBoolean(false)
-                    || status.path("considered_dead").asBoolean(false)) {
+            if (member.hasCounts) {
+                counts.add(member);
+                launched.put(rank, member.launched);
+            } else if (member.unresponsive) {
                 unresponsive.add(rank);
             }
-            int error = status.path("async_error").asInt(0);
-            if (error != 0 && error != IN_PROGRESS) {
+            if (member.failed) {
                 failed.add(rank);
             }
         }
         return new Communicator(launched, newest(counts), unresponsive, failed);
     }
 
-    private static String newest(List<JsonNode> counts) {
-        for (String kind : COLLECTIVES) {
+    private static String newest(List<Member> counts) {
+        for (String kind : RasListing.COLLECTIVES) {
+            int index = RasListing.COLLECTIVES.indexOf(kind);
             var range =
-                    counts.stream().mapToLong(own -> own.path(kind).asLong(0)).summaryStatistics();
+                    counts.stream().mapToLong(own -> own.launchedByKind[index]).summaryStatistics();
             if (range.getMax() > range.getMin()) {
                 return kind + " " + (range.getMin() + 1);
             }

@@ -92,7 +92,7 @@ final class RasClient {
         long deadline = System.nanoTime() + ANSWER_TIMEOUT.toNanos();
         socket.setSoTimeout((int) ANSWER_TIMEOUT.toMillis());
         ByteArrayOutputStream answer = new ByteArrayOutputStream();
-        byte[] buffer = new byte[1 << 16];
+        byte[] buffer = new byte[1 << 13];
         for (int count; (count = socket.getInputStream().read(buffer)) >= 0; ) {
             answer.write(buffer, 0, count);
             if (answer.size() > policy.maxAnswerMebibytes << 20) {

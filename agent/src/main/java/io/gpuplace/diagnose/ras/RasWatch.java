@@ -20,6 +20,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Looks at a job's counts again and again, and sums up what it saw. Another thread may read that at any time. */
 public final class RasWatch {
+    public static final String ADDRESS = "NCCL_RAS_ADDR";
+
     private static final int USUAL_PORT = 28028;
 
     /** A large job's answer is costly to it, so it is asked for a quarter of the time at most. */
@@ -50,7 +52,7 @@ public final class RasWatch {
         this.size = size;
         this.ranksByPid = Map.copyOf(ranksByPid);
         this.policy = policy;
-        String address = environment.getOrDefault("NCCL_RAS_ADDR", "");
+        String address = environment.getOrDefault(ADDRESS, "");
         port = Text.natural(Text.split(address, ':').getLast()).orElse(USUAL_PORT);
     }
 
