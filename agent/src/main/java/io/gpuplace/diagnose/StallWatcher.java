@@ -18,6 +18,7 @@ import io.gpuplace.monitor.collect.PartRanks;
 import io.gpuplace.monitor.collect.Sample;
 import io.gpuplace.system.node.LocalNode;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -40,7 +41,12 @@ public final class StallWatcher implements JobListener {
     private static final Logger LOG = Logger.getLogger(ResidentAgent.class.getPackageName() + ".stalls");
     private static final Duration UNASKED_WATCH = Duration.ofSeconds(3);
     private static final Duration MAX_WATCH = Duration.ofMinutes(1);
-    private static final int MAX_WATCHES = 4;
+
+    /** Watches at one time. Each kind has room of its own, so that no user can keep others' jobs from being looked at. */
+    private static final int MAX_UNASKED = 2;
+
+    private static final int MAX_ASKED = 4;
+    private static final int MAX_ASKED_PER_USER = 2;
 
     /** A launch that has ended may start again, as under torchrun, and must then not pass for still. */
     private static final Duration ENDED_KEPT = Duration.ofHours(1);
@@ -54,7 +60,11 @@ public final class StallWatcher implements JobListener {
     private final Ticker ticker;
     private final Map<JobKey, Part> parts = new HashMap<>();
     private volatile @Nullable Sample latest;
-    private int watches;
+
+    /** The users of the jobs that are being watched, once for each watch. */
+    private final List<String> unaskedWatches = new ArrayList<>();
+
+    private final List<String> askedWatches = new ArrayList<>();
 
     /** Nanoseconds that only go forward. */
     interface Ticker {
@@ -152,7 +162,7 @@ public final class StallWatcher implements JobListener {
         } else if (part.due != null
                 && part.stillness.length(now).compareTo(part.due) >= 0
                 && !part.watchedUnasked
-                && watches < MAX_WATCHES) {
+                && unaskedWatches.size() < MAX_UNASKED) {
             part.watchedUnasked = true;
             Duration time = Collections.min(List.of(UNASKED_WATCH, stallAfter));
             watch(job, sample, time, RasPolicy.UNASKED, evidence -> noteStall(key, part, evidence));
@@ -195,7 +205,10 @@ public final class StallWatcher implements JobListener {
         for (ReportReply.Inspect asked : reply.inspections()) {
             JobKey key = new JobKey(asked.id(), asked.launch(), asked.user());
             Part part = parts.get(key);
-            if (sample == null || part == null || part.lastInspection == asked.inspection() || watches >= MAX_WATCHES) {
+            if (sample == null
+                    || part == null
+                    || part.lastInspection == asked.inspection()
+                    || !hasRoomFor(key.user())) {
                 continue;
             }
             part.lastInspection = asked.inspection();
@@ -220,9 +233,15 @@ public final class StallWatcher implements JobListener {
         sink.retry();
     }
 
+    private boolean hasRoomFor(String user) {
+        return askedWatches.size() < MAX_ASKED && Collections.frequency(askedWatches, user) < MAX_ASKED_PER_USER;
+    }
+
     /** @param then is called under this object's lock */
     private void watch(Placement job, Sample sample, Duration time, RasPolicy policy, Consumer<Evidence> then) {
-        watches++;
+        List<String> watches = policy == RasPolicy.UNASKED ? unaskedWatches : askedWatches;
+        String user = JobKey.of(job).user();
+        watches.add(user);
         threads.execute(() -> {
             try {
                 LocalJob local = new LocalJob(JobKey.of(job), PartRanks.of(job, sample, node.proc()));
@@ -241,7 +260,7 @@ public final class StallWatcher implements JobListener {
                 }
             } finally {
                 synchronized (this) {
-                    watches--;
+                    watches.remove(user);
                 }
             }
         });

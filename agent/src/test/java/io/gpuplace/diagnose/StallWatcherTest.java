@@ -204,6 +204,35 @@ class StallWatcherTest {
     }
 
     @Test
+    void oneUsersRequestsLeaveRoomForOthersAndForStalls() {
+        Sample sample = new Sample();
+        sample.driver = new DriverSample(List.of(), List.of(), null, null);
+        List<Placement> jobs = new ArrayList<>();
+        List<ReportReply.Inspect> asked = new ArrayList<>();
+        for (int job = 1; job <= 9; job++) {
+            String user = job < 9 ? "ann" : "bob";
+            jobs.add(Placement.builder(2)
+                    .id("j" + job)
+                    .launch("L")
+                    .user(user)
+                    .state(Placement.RUNNING)
+                    .build());
+            asked.add(new ReportReply.Inspect(job, "j" + job, "L", user, 20, 20));
+        }
+        sample.jobs = jobs;
+        watcher.sampled(sample);
+
+        watcher.replied(new ReportReply(true, 1, null, null, null, null, false, asked, null));
+        nanos += STALL_AFTER.toNanos();
+        watcher.sampled(sample);
+        runWatches();
+
+        assertThat(sent)
+                .map(NodeEvidence::inspection)
+                .containsExactly(1L, 2L, 9L, NodeEvidence.UNASKED, NodeEvidence.UNASKED);
+    }
+
+    @Test
     void aRequestIsAnsweredOnceAndOnlyForTheJobsOwnUser() {
         sample(1);
         sample(1, WORKS, WORKS);
