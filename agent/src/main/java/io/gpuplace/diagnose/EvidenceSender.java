@@ -7,6 +7,7 @@ import io.gpuplace.api.internal.evidence.Evidence;
 import io.gpuplace.api.internal.evidence.NodeEvidence;
 import io.gpuplace.base.Refusal;
 import io.gpuplace.job.JobKey;
+import java.net.HttpURLConnection;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.logging.Logger;
@@ -38,7 +39,10 @@ final class EvidenceSender implements EvidenceSink {
 
     @Override
     public synchronized void ended(JobKey job) {
-        unsent.keySet().removeIf(key -> key.job().equals(job));
+        // That it had moved must still be said, in case it starts again before the coordinator hears of its end.
+        unsent.entrySet()
+                .removeIf(entry ->
+                        entry.getKey().job().equals(job) && entry.getValue().evidence() != null);
     }
 
     @Override
@@ -54,7 +58,8 @@ final class EvidenceSender implements EvidenceSink {
             try {
                 client.sendEvidence(node, Json.bytes(next.getValue()));
             } catch (CoordinatorException failure) {
-                if (failure.isTransient()) {
+                // An expired token will be replaced, and a job whose moving on was dropped would stay stalled.
+                if (failure.isTransient() || failure.status() == HttpURLConnection.HTTP_UNAUTHORIZED) {
                     pause();
                     return;
                 }

@@ -21,6 +21,8 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.logging.Logger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 @Timeout(60)
 class EvidenceSinksTest {
@@ -48,9 +50,10 @@ class EvidenceSinksTest {
                 .contains("wait for rank 1.");
     }
 
-    @Test
-    void theNewestWordOfAJobOutlastsAnOutage() throws Exception {
-        AtomicInteger status = new AtomicInteger(503);
+    @ParameterizedTest
+    @ValueSource(ints = {503, 401})
+    void theNewestWordOfAJobOutlastsAnOutage(int refusal) throws Exception {
+        AtomicInteger status = new AtomicInteger(refusal);
         BlockingQueue<String> heard = new LinkedBlockingQueue<>();
         HttpServer server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
         server.createContext("/api/v1/nodes/n1/evidence", exchange -> {
@@ -66,15 +69,19 @@ class EvidenceSinksTest {
                 CoordinatorClient.builder(address).attempts(1).build()) {
             EvidenceSender sender = new EvidenceSender(client, "n1", log);
             sender.add(JOB, NodeEvidence.UNASKED, hung);
-            assertThat(heard.take()).isEqualTo("503 still");
+            assertThat(heard.take()).isEqualTo(refusal + " still");
             sender.add(JOB, NodeEvidence.UNASKED, null);
+            while (!(refusal + " moves").equals(heard.poll(20, TimeUnit.MILLISECONDS))) {
+                sender.retry();
+            }
+            sender.ended(JOB);
             status.set(204);
 
             String next;
             do {
                 sender.retry();
                 next = heard.poll(20, TimeUnit.MILLISECONDS);
-            } while (next == null || next.startsWith("503"));
+            } while (next == null || next.startsWith(refusal + " "));
             assertThat(next).isEqualTo("204 moves");
         } finally {
             server.stop(0);

@@ -151,6 +151,24 @@ class StallsTest extends ServiceTest {
     }
 
     @Test
+    void aLaunchThatStartsAgainIsNotStalled() {
+        tellUnasked("n1", WAITS);
+        tellUnasked("n2", SLEEPS);
+        assertThat(findings()).hasSize(1);
+        send("n1", report("n1", ++sequence));
+        send("n2", report("n2", ++sequence));
+
+        // An agent's word that it moves can overtake the report of its new start.
+        tellUnasked("n1");
+        tellUnasked("n2");
+        reportOf(0);
+        reportOf(1);
+
+        assertThat(stored("j").state()).isEqualTo(Placement.RUNNING);
+        assertThat(findings()).allMatch(finding -> finding.clearedAt() != null);
+    }
+
+    @Test
     void agentsHearOfARequestAndTheirAnswersAreJoined() {
         assertThat(http.get(INSPECTION).status()).isEqualTo(404);
         long id = http.put(INSPECTION, "").as(Inspection.class).id();

@@ -1,5 +1,6 @@
 package io.gpuplace.coordinator.job;
 
+import io.gpuplace.api.Placement;
 import io.gpuplace.coordinator.store.Rows;
 import io.gpuplace.coordinator.store.Transaction;
 import java.sql.ResultSet;
@@ -93,6 +94,13 @@ public class PartRepository {
     void save(Transaction transaction, StoredJob job, Map<String, JobPart> byNode, List<String> emptied) {
         transaction.batch(
                 "delete from parts where job = ? and node = ?", emptied, node -> Transaction.row(job.pk(), node));
+        // A part can start again, as under torchrun. What its agent said of its standing still then no longer holds.
+        transaction.batch(
+                "update evidence set still = 0 where inspection = 0 and job = ? and node = ?",
+                byNode.entrySet().stream()
+                        .filter(entry -> entry.getValue().state().equals(Placement.FINISHED))
+                        .toList(),
+                entry -> Transaction.row(job.pk(), entry.getKey()));
         String upsert = """
                 insert into parts (job, node, state, ranks, watched, sealed, started_at, ended_at, end_source, updated_at)
                 values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
