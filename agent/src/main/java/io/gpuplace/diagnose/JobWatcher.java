@@ -124,7 +124,7 @@ public final class JobWatcher {
                 .map(rank -> describe(rank.getKey(), rank.getValue(), millis))
                 .toList();
         NcclCounts counts = ras == null ? null : ras.counts();
-        if (ras != null && counts == null && seen.stream().anyMatch(RankProcess::usesNccl)) {
+        if (ras != null && (counts == null || ras.gaveUp()) && seen.stream().anyMatch(RankProcess::usesNccl)) {
             notes.add("NCCL's RAS service: " + Text.printable(ras.failure()) + ".");
         }
         List<Integer> asked = isSeenToMove(ras) ? List.of() : recorder.asked();
@@ -168,7 +168,9 @@ public final class JobWatcher {
             if (main != null) {
                 ranksByPid.put(main.pid(), rank.rank());
                 // The rest of a rank's variables can be megabytes.
-                proc.environment(main.pid()).map(all -> all.get(RasWatch.ADDRESS)).ifPresent(address -> environment.put(RasWatch.ADDRESS, address));
+                proc.environment(main.pid())
+                        .map(all -> all.get(RasWatch.ADDRESS))
+                        .ifPresent(address -> environment.put(RasWatch.ADDRESS, address));
             }
         }
         RasWatch ras = new RasWatch(proc, job.size(), ranksByPid, environment, policy);

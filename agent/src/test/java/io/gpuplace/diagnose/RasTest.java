@@ -26,6 +26,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -170,6 +171,17 @@ class RasTest {
 
         assertThat(watch(RasPolicy.USER, 5, true).counts()).isNull();
         assertThat(heard).containsOnlyOnce("STATUS");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"V2_28, 1, 5", "V2_28, 2, 2", "V2_29, 2, 5"})
+    void aFragileVersionWithSeveralCommunicatorsIsLeftAloneOnceItMoves(Release release, int communicators, int looks) {
+        serve(release, look -> answer(Collections.nCopies(communicators, communicator(member(0, "h", SELF, look))).toArray(String[]::new)));
+
+        NcclCounts counts = watch(RasPolicy.USER, 5, true).counts();
+
+        assertThat(counts.advanced()).isTrue();
+        assertThat(heard).filteredOn("STATUS"::equals).hasSize(looks);
     }
 
     @Test

@@ -27,6 +27,7 @@ final class RasClient {
     private final RasPort port;
 
     private final RasPolicy policy;
+    private boolean fragile;
 
     RasClient(RasPort port, RasPolicy policy) {
         this.policy = policy;
@@ -48,7 +49,7 @@ final class RasClient {
             if (!ask(socket, "SET FORMAT json").equals("OK")) {
                 throw Refusal.missing("NCCL is older than 2.28.7, and asking it could crash the job");
             }
-            boolean fragile = !ask(socket, "MONITOR none").startsWith("ERROR: Invalid event group");
+            fragile = !ask(socket, "MONITOR none").startsWith("ERROR: Invalid event group");
             if (fragile && !policy.asksFragileVersions) {
                 throw Refusal.missing("NCCL 2.28 is asked only when the job's user wants it");
             }
@@ -61,6 +62,11 @@ final class RasClient {
             send(socket, "STATUS");
             return readAnswer(socket);
         }
+    }
+
+    /** Whether the last answer came from a version that can crash if one of several communicators lacks a rank. */
+    boolean isFragile() {
+        return fragile;
     }
 
     private void requireOwn(Socket socket) throws IOException {

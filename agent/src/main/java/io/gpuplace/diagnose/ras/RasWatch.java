@@ -37,6 +37,7 @@ public final class RasWatch {
     private final Map<Integer, Integer> timesAwaited = new HashMap<>();
     private volatile @Nullable NcclCounts counts;
     private volatile String failure = "it did not answer";
+    private volatile boolean gaveUp;
     private Map<Integer, Long> totals = Map.of();
     private long firstAt;
     private long changedAt;
@@ -62,7 +63,12 @@ public final class RasWatch {
         return known != null && known.looks() > 1 ? known : null;
     }
 
-    /** Why there are no counts, as a clause. */
+    /** Whether it stopped asking before the watch was over. */
+    public boolean gaveUp() {
+        return gaveUp;
+    }
+
+    /** Why there are no counts, or why it gave up, as a clause. */
     public String failure() {
         return failure;
     }
@@ -78,7 +84,12 @@ public final class RasWatch {
                 long began = System.nanoTime();
                 try {
                     String text = client.status(hasMissingRanks || !allRanksRunHere.getAsBoolean());
-                    add(RasAnswer.parse(text, size, byInnerPid));
+                    RasAnswer answer = RasAnswer.parse(text, size, byInnerPid);
+                    // Ranks go missing for a moment whenever a job that moves makes or destroys a communicator.
+                    if (add(answer).advanced() && client.isFragile() && answer.communicators().size() > 1) {
+                        throw Refusal.missing("NCCL 2.28 can crash while one of several communicators is made or"
+                                + " destroyed, so it was left alone once the job moved, and no slow rank can be named");
+                    }
                     Pause.of(Duration.ofNanos(PAUSE_PER_ANSWER * (System.nanoTime() - began)));
                 } catch (IOException lost) {
                     failure = "it did not answer: " + Refusal.reason(lost);
@@ -89,13 +100,14 @@ public final class RasWatch {
             }
         } catch (Refusal refusal) {
             failure = refusal.getMessage();
+            gaveUp = true;
             // Counts that broke off say nothing of the rest of the watch, unless they show that the job moves.
             NcclCounts known = counts;
             counts = known != null && known.advanced() ? known : null;
         }
     }
 
-    private void add(RasAnswer answer) {
+    private NcclCounts add(RasAnswer answer) {
         long now = System.nanoTime();
         NcclCounts before = counts;
         List<Communicator> communicators = answer.communicators();
@@ -113,7 +125,7 @@ public final class RasWatch {
         if (awaited.size() <= NcclCounts.few(totals.size())) {
             awaited.forEach(rank -> timesAwaited.merge(rank, 1, Integer::sum));
         }
-        counts = new NcclCounts(
+        NcclCounts after = new NcclCounts(
                 answer.version(),
                 totals.size(),
                 before == null ? 1 : before.looks() + 1,
@@ -122,5 +134,7 @@ public final class RasWatch {
                 TimeUnit.NANOSECONDS.toMillis(now - changedAt),
                 timesAwaited,
                 communicators.stream().filter(each -> !each.allLevelAndWell()).toList());
+        counts = after;
+        return after;
     }
 }
