@@ -48,6 +48,7 @@ class RasTest {
 
     private final List<String> heard = new CopyOnWriteArrayList<>();
     private ServerSocket server;
+    private volatile boolean hangsUp;
 
     /** The releases that differ in what they can bear, by their replies to SET FORMAT and MONITOR. */
     enum Release {
@@ -101,7 +102,7 @@ class RasTest {
                 try (Socket client = server.accept()) {
                     var commands =
                             new BufferedReader(new InputStreamReader(client.getInputStream(), StandardCharsets.UTF_8));
-                    for (String command = ""; !command.equals("STATUS") && (command = commands.readLine()) != null; ) {
+                    for (String command = ""; !hangsUp && !command.equals("STATUS") && (command = commands.readLine()) != null; ) {
                         heard.add(command);
                         String reply = switch (command) {
                             case "SET FORMAT json" -> release.toFormat;
@@ -153,6 +154,27 @@ class RasTest {
         assertThat(counts.advanced()).isFalse();
         assertThat(counts.timesAwaited()).isEqualTo(Map.of(2, counts.looks()));
         assertThat(counts.communicators().getFirst().newest()).isEqualTo("AllReduce 21");
+    }
+
+    @Test
+    void countsThatStoodStillForAMomentAndThenCeasedAreNotUsed() {
+        serve(Release.V2_29, _ -> ourWorld(21, 21, 20, 21));
+        var watch = new RasWatch(Proc.LIVE, 4, Map.of(SELF, 0), Map.of("NCCL_RAS_ADDR", ":" + server.getLocalPort()), RasPolicy.USER);
+        List<Long> ends = new ArrayList<>();
+
+        watch.watchWhile(
+                () -> {
+                    NcclCounts counts = watch.counts();
+                    if (ends.isEmpty() && counts != null) {
+                        hangsUp = true;
+                        ends.add(System.currentTimeMillis() + counts.millis() + 500);
+                    }
+                    return ends.isEmpty() || System.currentTimeMillis() < ends.getFirst();
+                },
+                () -> true);
+
+        assertThat(watch.counts()).isNull();
+        assertThat(watch.failure()).startsWith("it did not answer");
     }
 
     @Test

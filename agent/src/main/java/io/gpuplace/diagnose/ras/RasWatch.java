@@ -38,9 +38,11 @@ public final class RasWatch {
     private volatile @Nullable NcclCounts counts;
     private volatile String failure = "it did not answer";
     private volatile boolean gaveUp;
+    private volatile long unansweredMillis;
     private Map<Integer, Long> totals = Map.of();
     private long firstAt;
     private long changedAt;
+    private long answeredAt;
     private boolean hasMissingRanks;
 
     /**
@@ -57,10 +59,12 @@ public final class RasWatch {
         port = Text.natural(Text.split(address, ':').getLast()).orElse(USUAL_PORT);
     }
 
-    /** Null until there have been two answers to compare. */
+    /** Null until there have been two answers to compare, and if they stood still but then ceased for longer. */
     public @Nullable NcclCounts counts() {
         NcclCounts known = counts;
-        return known != null && known.looks() > 1 ? known : null;
+        return known != null && known.looks() > 1 && (known.advanced() || unansweredMillis <= known.millis())
+                ? known
+                : null;
     }
 
     /** Whether it stopped asking before the watch was over. */
@@ -86,13 +90,16 @@ public final class RasWatch {
                     String text = client.status(hasMissingRanks || !allRanksRunHere.getAsBoolean());
                     RasAnswer answer = RasAnswer.parse(text, size, byInnerPid);
                     // Ranks go missing for a moment whenever a job that moves makes or destroys a communicator.
-                    if (add(answer).advanced() && client.isFragile() && answer.communicators().size() > 1) {
+                    if (add(answer).advanced()
+                            && client.isFragile()
+                            && answer.communicators().size() > 1) {
                         throw Refusal.missing("NCCL 2.28 can crash while one of several communicators is made or"
                                 + " destroyed, so it was left alone once the job moved, and no slow rank can be named");
                     }
                     Pause.of(Duration.ofNanos(PAUSE_PER_ANSWER * (System.nanoTime() - began)));
                 } catch (IOException lost) {
                     failure = "it did not answer: " + Refusal.reason(lost);
+                    unansweredMillis = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - answeredAt);
                     Pause.of(PAUSE_AFTER_FAILURE);
                 }
                 // At random, or the looks could keep step with the job and always see the same moment.
@@ -118,6 +125,8 @@ public final class RasWatch {
         // Only ranks that answered both times count.
         boolean changed = totals.entrySet().stream()
                 .anyMatch(total -> total.getValue() > earlier.getOrDefault(total.getKey(), Long.MAX_VALUE));
+        answeredAt = now;
+        unansweredMillis = 0;
         firstAt = before == null ? now : firstAt;
         changedAt = before == null || changed ? now : changedAt;
         hasMissingRanks |= answer.hasMissingRanks();
