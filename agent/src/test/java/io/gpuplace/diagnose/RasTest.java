@@ -1,8 +1,10 @@
 package io.gpuplace.diagnose;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.sun.management.ThreadMXBean;
 import io.gpuplace.api.Diagnosis;
 import io.gpuplace.api.internal.evidence.Evidence;
 import io.gpuplace.api.internal.evidence.NcclCounts;
@@ -17,7 +19,6 @@ import io.gpuplace.system.linux.Proc;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
-import com.sun.management.ThreadMXBean;
 import java.lang.management.ManagementFactory;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -102,7 +103,8 @@ class RasTest {
                 try (Socket client = server.accept()) {
                     var commands =
                             new BufferedReader(new InputStreamReader(client.getInputStream(), StandardCharsets.UTF_8));
-                    for (String command = ""; !hangsUp && !command.equals("STATUS") && (command = commands.readLine()) != null; ) {
+                    for (String command = "";
+                            !hangsUp && !command.equals("STATUS") && (command = commands.readLine()) != null; ) {
                         heard.add(command);
                         String reply = switch (command) {
                             case "SET FORMAT json" -> release.toFormat;
@@ -159,7 +161,8 @@ class RasTest {
     @Test
     void countsThatStoodStillForAMomentAndThenCeasedAreNotUsed() {
         serve(Release.V2_29, _ -> ourWorld(21, 21, 20, 21));
-        var watch = new RasWatch(Proc.LIVE, 4, Map.of(SELF, 0), Map.of("NCCL_RAS_ADDR", ":" + server.getLocalPort()), RasPolicy.USER);
+        var watch = new RasWatch(
+                Proc.LIVE, 4, Map.of(SELF, 0), Map.of("NCCL_RAS_ADDR", ":" + server.getLocalPort()), RasPolicy.USER);
         List<Long> ends = new ArrayList<>();
 
         watch.watchWhile(
@@ -198,7 +201,10 @@ class RasTest {
     @ParameterizedTest
     @CsvSource({"V2_28, 1, 5", "V2_28, 2, 2", "V2_29, 2, 5"})
     void aFragileVersionWithSeveralCommunicatorsIsLeftAloneOnceItMoves(Release release, int communicators, int looks) {
-        serve(release, look -> answer(Collections.nCopies(communicators, communicator(member(0, "h", SELF, look))).toArray(String[]::new)));
+        serve(
+                release,
+                look -> answer(Collections.nCopies(communicators, communicator(member(0, "h", SELF, look)))
+                        .toArray(String[]::new)));
 
         NcclCounts counts = watch(RasPolicy.USER, 5, true).counts();
 
@@ -227,6 +233,22 @@ class RasTest {
     }
 
     @Test
+    void aPortThatTheJobHasGivenUpIsLeftAlone() {
+        var watch = new RasWatch(
+                Proc.LIVE, 4, Map.of(SELF, 0), Map.of("NCCL_RAS_ADDR", ":" + server.getLocalPort()), RasPolicy.USER);
+        AtomicInteger left = new AtomicInteger(20);
+
+        watch.watchWhile(
+                () -> {
+                    assertThatCode(server::close).doesNotThrowAnyException();
+                    return left.getAndDecrement() > 0;
+                },
+                () -> true);
+
+        assertThat(watch.failure()).startsWith("none of the job's processes listens");
+    }
+
+    @Test
     void anOutsizedAnswerIsDropped() {
         serve(Release.V2_29, _ -> " ".repeat(3 << 20));
 
@@ -234,7 +256,8 @@ class RasTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"'{\"communicators\": [%s{}]}'", "'{\"communicators\": [{\"ranks\": [%s{}]}]}'", "'{\"other\": [%s{}]}'"})
+    @CsvSource({"'{\"communicators\": [%s{}]}'", "'{\"communicators\": [{\"ranks\": [%s{}]}]}'", "'{\"other\": [%s{}]}'"
+    })
     void anAnswerOfTinyEntriesTakesLittleMemory(String form) {
         String text = form.formatted("{},".repeat(690_000));
         var threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();

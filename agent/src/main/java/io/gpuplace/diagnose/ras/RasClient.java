@@ -40,6 +40,7 @@ final class RasClient {
      * @throws Refusal with a clause, if the job is not to be asked again
      */
     String status(boolean mayLackRanks) throws IOException {
+        port.checkIfDue();
         try (Socket socket = new Socket(Proxy.NO_PROXY)) {
             socket.connect(port.address(), REPLY_MILLIS);
             socket.setSoTimeout(REPLY_MILLIS);

@@ -11,6 +11,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
@@ -25,10 +26,14 @@ import java.util.stream.Stream;
 final class RasPort {
     private static final String LISTENING = "0A";
 
+    /** The kernel walks all its sockets to print the table, which is too much for each look. */
+    private static final Duration CHECK_EVERY = Duration.ofMillis(500);
+
     private final Proc proc;
     private final Collection<Integer> pids;
     private final InetSocketAddress address;
-    private final boolean shared;
+    private boolean shared;
+    private long checkedAt = System.nanoTime();
 
     /** A line of /proc/net/tcp, with the socket named as in /proc/PID/fd. */
     private record Row(InetAddress address, int remotePort, String state, String socket) {}
@@ -37,21 +42,37 @@ final class RasPort {
     RasPort(Proc proc, Collection<Integer> pids, int port) {
         this.proc = proc;
         this.pids = pids;
-        Set<String> own = openFiles();
-        List<Row> listeners =
-                rows(port).stream().filter(row -> row.state().equals(LISTENING)).toList();
-        InetAddress bound = listeners.stream()
-                .filter(row -> own.contains(row.socket()))
-                .map(Row::address)
-                .filter(each -> each.isLoopbackAddress() || each.isAnyLocalAddress())
-                .findFirst()
-                .orElseThrow(() -> Refusal.missing("none of the job's processes listens on loopback port " + port));
+        InetAddress bound = findListener(port);
         address = new InetSocketAddress(
                 bound.isLoopbackAddress()
                         ? bound
                         : InetAddress.ofLiteral(bound.getAddress().length == 4 ? "127.0.0.1" : "::1"),
                 port);
+    }
+
+    private InetAddress findListener(int port) {
+        Set<String> own = openFiles();
+        List<Row> listeners =
+                rows(port).stream().filter(row -> row.state().equals(LISTENING)).toList();
         shared = listeners.stream().anyMatch(row -> !own.contains(row.socket()));
+        return listeners.stream()
+                .filter(row -> own.contains(row.socket()))
+                .map(Row::address)
+                .filter(each -> each.isLoopbackAddress() || each.isAnyLocalAddress())
+                .findFirst()
+                .orElseThrow(() -> Refusal.missing("none of the job's processes listens on loopback port " + port));
+    }
+
+    /**
+     * During a watch the job can end, and another can start on its port.
+     *
+     * @throws Refusal with a clause, if the job no longer listens there
+     */
+    void checkIfDue() {
+        if (System.nanoTime() - checkedAt > CHECK_EVERY.toNanos()) {
+            var _ = findListener(address.getPort());
+            checkedAt = System.nanoTime();
+        }
     }
 
     InetSocketAddress address() {
