@@ -151,6 +151,14 @@ class StallsTest extends ServiceTest {
     }
 
     @Test
+    void aStallThatOnlyCpusShowIsToldWithItsDoubt() {
+        tellUnasked("n1", new RankProcess(0, "n1", 10, State.RUNNING, 0L, true, false, null, List.of()));
+        tellUnasked("n2", new RankProcess(1, "n2", 11, State.ASLEEP, 0L, true, false, null, List.of()));
+
+        assertThat(findings().getFirst().message()).contains("is asleep. The others may be computing");
+    }
+
+    @Test
     void aLaunchThatStartsAgainIsNotStalled() {
         tellUnasked("n1", WAITS);
         tellUnasked("n2", SLEEPS);

@@ -31,6 +31,9 @@ public final class StallFinding {
                 .limit(MAX_SUSPECTS)
                 .forEach(suspect -> message.append(' ').append(sentence(suspect)));
         message.setLength(Math.min(message.length(), MAX_LENGTH));
+        if (diagnosis.advice().contains(Blame.Cause.OUTSIDE_MPI.advice())) {
+            message.append(" The others may be computing, which only stacks can tell from waiting in MPI.");
+        }
         message.append(" 'gpuplace why ").append(job).append("' shows the evidence.");
         Finding finding = Finding.of(CODE, hung ? Finding.WARNING : Finding.INFO, message.toString());
         // It names no GPU, whose history would then show the job's fault as its own.
