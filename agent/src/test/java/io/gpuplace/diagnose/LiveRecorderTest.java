@@ -19,6 +19,28 @@ import org.junit.jupiter.api.io.TempDir;
 @Timeout(60)
 class LiveRecorderTest {
     @Test
+    void aFileThatTakesThePipesNumberIsNotWrittenTo(@TempDir Path folder) throws Exception {
+        Path file = Files.writeString(folder.resolve("file"), "whole");
+        ProcessBuilder builder = new ProcessBuilder(
+                        "sh", "-c", "mkfifo ask0.pipe; echo; while :; do exec 3<>ask0.pipe; exec 3<file; done")
+                .directory(folder.toFile());
+        builder.environment().put("TORCH_NCCL_DEBUG_INFO_PIPE_FILE", "ask");
+        Process rank = builder.start();
+        try {
+            assertThat(rank.getInputStream().read()).isEqualTo('\n');
+            ProcessId process = Proc.LIVE.identify((int) rank.pid()).orElseThrow();
+            LiveRecorder recorder = new LiveRecorder(Proc.LIVE);
+            for (int i = 0; i < 2000; i++) {
+                recorder.ask(0, process);
+            }
+
+            assertThat(file).hasContent("whole");
+        } finally {
+            rank.destroy();
+        }
+    }
+
+    @Test
     void onlyADumpThatWasWrittenOnRequestIsRead(@TempDir Path folder) throws Exception {
         List<List<Integer>> groups = List.of(List.of(0, 1));
         new RecordedRank(1, groups).add(0, "broadcast", "scheduled").writeTo(folder);

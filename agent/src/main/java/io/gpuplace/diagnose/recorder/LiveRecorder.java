@@ -1,6 +1,7 @@
 package io.gpuplace.diagnose.recorder;
 
 import io.gpuplace.api.internal.evidence.Evidence;
+import io.gpuplace.system.linux.Descriptor;
 import io.gpuplace.system.linux.Proc;
 import io.gpuplace.system.linux.ProcessId;
 import java.io.IOException;
@@ -46,8 +47,7 @@ public final class LiveRecorder {
         }
         // Through /proc, paths lead to what the rank means by them, also inside a container.
         Path own = Path.of("/proc/" + process.pid());
-        try {
-            Path pipe = descriptorOf(own, stem.substring(stem.lastIndexOf('/') + 1) + rank + ".pipe");
+        try (Descriptor pipe = pipeOf(own, stem.substring(stem.lastIndexOf('/') + 1) + rank + ".pipe")) {
             if (pipe == null) {
                 return;
             }
@@ -57,7 +57,8 @@ public final class LiveRecorder {
                 files.put(file, state(file));
             }
             // Opened for reading too, so that it can't block if the rank has just ended.
-            try (FileChannel channel = FileChannel.open(pipe, StandardOpenOption.READ, StandardOpenOption.WRITE)) {
+            try (FileChannel channel =
+                    FileChannel.open(pipe.path(), StandardOpenOption.READ, StandardOpenOption.WRITE)) {
                 channel.write(ByteBuffer.wrap(new byte[] {'1'}));
             }
             asked.put(rank, files);
@@ -66,20 +67,35 @@ public final class LiveRecorder {
         }
     }
 
-    /** The process's descriptor for a named pipe of that name. */
-    private static @Nullable Path descriptorOf(Path process, String name) {
+    /**
+     * The named pipe of that name which the process has open. It is held before it is checked: the process can put another
+     * file under the same number at any time, and the caller may be root.
+     */
+    private static @Nullable Descriptor pipeOf(Path process, String name) {
         for (int number : Proc.numbersIn(process.resolve("fd"))) {
-            Path descriptor = process.resolve("fd/" + number);
+            Path link = process.resolve("fd/" + number);
             try {
-                if (Files.readSymbolicLink(descriptor).endsWith(name)
-                        && ((int) Files.getAttribute(descriptor, "unix:mode") & TYPE_BITS) == FIFO) {
-                    return descriptor;
+                if (isPipe(link, name)) {
+                    Descriptor held = Descriptor.ofTarget(link);
+                    if (isPipe(held.path(), name)) {
+                        return held;
+                    }
+                    held.close();
                 }
             } catch (IOException _) {
                 // It was closed meanwhile.
             }
         }
         return null;
+    }
+
+    private static boolean isPipe(Path link, String name) {
+        try {
+            return Files.readSymbolicLink(link).endsWith(name)
+                    && ((int) Files.getAttribute(link, "unix:mode") & TYPE_BITS) == FIFO;
+        } catch (IOException _) {
+            return false;
+        }
     }
 
     /** Where PyTorch writes, which has changed from version to version. */

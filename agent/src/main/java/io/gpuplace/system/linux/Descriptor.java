@@ -10,7 +10,7 @@ import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 
 /**
- * A file or folder of someone else's, opened without waiting and without following a link. Java's own calls would wait for
+ * A file or folder of someone else's, opened without waiting, and through no link unless asked. Java's own calls would wait for
  * ever on a FIFO, and for 45 s on a file whose owner holds a lease, and either can be put there after any check.
  */
 public final class Descriptor implements AutoCloseable {
@@ -18,6 +18,7 @@ public final class Descriptor implements AutoCloseable {
     private static final int O_NOCTTY = 0400;
     private static final int O_NONBLOCK = 04000;
     private static final int O_CLOEXEC = 02000000;
+    private static final int O_PATH = 010000000;
     private static final int O_DIRECTORY = X86 ? 0200000 : 040000;
     private static final int O_NOFOLLOW = X86 ? 0400000 : 0100000;
     private static final NativeFunction OPEN = NativeLibrary.libc("open");
@@ -31,18 +32,22 @@ public final class Descriptor implements AutoCloseable {
 
     /** The caller must still check that it is a plain file. */
     public static Descriptor ofFile(Path file) throws IOException {
-        return open(file, 0);
+        return open(file, O_NOFOLLOW);
     }
 
     public static Descriptor ofFolder(Path folder) throws IOException {
-        return open(folder, O_DIRECTORY);
+        return open(folder, O_DIRECTORY | O_NOFOLLOW);
+    }
+
+    /** Holds on to what a link leads to, without opening that, so that it can be checked first. */
+    public static Descriptor ofTarget(Path link) throws IOException {
+        return open(link, O_PATH);
     }
 
     private static Descriptor open(Path path, int flags) throws IOException {
         try (Arena arena = Arena.ofConfined()) {
-            int number = OPEN.call(
-                    arena.allocateFrom(path.toString()).address(),
-                    flags | O_NONBLOCK | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC);
+            int number =
+                    OPEN.call(arena.allocateFrom(path.toString()).address(), flags | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
             if (number >= 0) {
                 return new Descriptor(number);
             }
