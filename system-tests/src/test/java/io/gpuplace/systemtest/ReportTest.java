@@ -61,8 +61,8 @@ class ReportTest {
                 assertThat(ask(coordinator, "report", "=train").succeed().out())
                         .contains("Job =train: running", "mean 75%, SMs 45%, tensor cores 30%, memory bandwidth 12%")
                         .contains("Throttled    50% of the time")
-                        .containsPattern("n1:1 +█{12}░{8}  60% +·*▅+ +8.0 of 16.0 GiB")
-                        .containsPattern("\n2 +n1 +█{8}░{12}  40% +·*▄+ +4.0 of 16.0 GiB +[-0-9.]+ +shared");
+                        .containsPattern("n1:1 +█{12}░{8}  60% +·*▅+·* +8.0 of 16.0 GiB")
+                        .containsPattern("\n2 +n1 +█{8}░{12}  40% +·*▄+·* +4.0 of 16.0 GiB +[-0-9.]+ +shared");
 
                 Files.createFile(folder.resolve("end"));
                 Eventually.holds(() -> "the end", () -> report(coordinator).has("outcome"));
@@ -77,7 +77,7 @@ class ReportTest {
             assertThat(ask(coordinator, "usage", "--by=node").succeed().out())
                     .containsPattern("NODE +JOBS +HELD +USED +IDLE +UNUSED +UNKNOWN +UTILISATION\nn1 +1 ");
             assertThat(ask(coordinator, "report", "other").exitWith(2).err()).contains("there is no job other");
-            assertThat(ask(coordinator, "usage", "--by=gpu").exitWith(2).err()).contains("user, account, job or node");
+            assertThat(ask(coordinator, "usage", "--by=gpu").exitWith(2).err()).contains("must be user, account");
         }
     }
 
@@ -114,7 +114,7 @@ class ReportTest {
                     .succeed();
         }
 
-        assertThat(output).content().contains("Job 9: finished", "100% idle", "Its GPU was never used");
+        assertThat(output).content().contains("Job 9: finished", "0% used", "Its GPU was never used");
     }
 
     private static JsonNode report(Coordinator coordinator) {
