@@ -87,6 +87,41 @@ class PodJobsTest extends ServiceTest {
     }
 
     @Test
+    void anotherNamespaceThatTakesItsIdFirstDoesNotHideIt() throws Exception {
+        pass(Duration.ofSeconds(100));
+        var other = new AllocationRef(AllocationRef.KUBERNETES, "other.pod", null, "uid", null, "pod", "other");
+        var slurm = AllocationRef.of(AllocationRef.SLURM, "team.train");
+        // As from GPUPLACE_JOB_ID and SLURM_JOB_ID in its pods.
+        send(
+                "n2",
+                report(
+                        "n2",
+                        1,
+                        pod("x", "n2", 0, 0).user("other").allocation(other),
+                        pod("y", "n2", 1, 0).id("team.train").user("other").allocation(other),
+                        pod("z", "n2", 2, 0).id("z").user("u1000").allocation(slurm)));
+
+        send(
+                "n1",
+                report(
+                        "n1",
+                        1,
+                        pod("a", "n1", 0, 10),
+                        pod("launch", "n1", 0, 11).id("team.train")));
+        assertThat(summary()).extracting("user", "gpus").containsExactly("team", 1);
+        assertThat(client.job("team.train", null).user()).isEqualTo("team");
+
+        send(
+                "n1",
+                report(
+                        "n1",
+                        2,
+                        ended(pod("a", "n1", 0, 10), 20, "completed"),
+                        ended(pod("launch", "n1", 0, 11).id("team.train"), 19, "completed")));
+        assertThat(summary()).extracting("user", "outcome").containsExactly("team", "completed");
+    }
+
+    @Test
     void podsThatShareAGpuGiveNoSeriesTwice() {
         send("n1", report("n1", 1, pod("a", "n1", 0, 0), pod("b", "n1", 0, 0), pod("c", "n1", 1, 0)));
 

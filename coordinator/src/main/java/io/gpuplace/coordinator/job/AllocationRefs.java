@@ -35,6 +35,11 @@ final class AllocationRefs {
         return ref != null && ref.scheduler().equals(AllocationRef.KUBERNETES);
     }
 
+    /** A Kubernetes job's id begins with its namespace, so nobody who takes that id first has a better right to it. */
+    static boolean ownsStepId(@Nullable AllocationRef ref, String id) {
+        return ref != null && isKubernetes(ref) && (id.equals(ref.id()) || id.equals(ref.id() + ".extern"));
+    }
+
     static boolean matches(@Nullable Object one, @Nullable Object other) {
         return one == null || other == null || one.equals(other);
     }

@@ -27,8 +27,10 @@ class AllocationRepository {
     private static final int MAX_RECENT = 20;
 
     private static final String SELECT = "select a.* from allocations a ";
+    /** Any process can call itself a Slurm job of any id, but only an agent can name a Kubernetes job. */
     private static final String ORDER_CURRENT_FIRST =
-            " order by a.state <> 'running', a.secondary, a.scheduler is null, a.pk desc limit 1";
+            " order by case when a.scheduler = 'kubernetes' and a.id = :id then 0 else 1 end,"
+                    + " a.state <> 'running', a.secondary, a.scheduler is null, a.pk desc limit 1";
 
     private final JdbcClient jdbc;
     private final Database database;

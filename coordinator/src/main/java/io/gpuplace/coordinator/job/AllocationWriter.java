@@ -170,7 +170,7 @@ final class AllocationWriter {
                 ref,
                 userOf(step),
                 ref == null || isExtern(step) ? step.attempt() : 1,
-                secondary,
+                secondary && !AllocationRefs.isKubernetes(ref),
                 false,
                 StoredAllocation.NO_EXTERN,
                 Placement.PLACED,

@@ -148,8 +148,8 @@ final class JobMatcher {
                         "another user's job " + update.id() + " is running. Choose another id with GPUPLACE_JOB_ID.");
             }
         }
-        boolean secondary =
-                contested || (primary != null && anotherUsers && isLiveAt(primary.state(), primary.end(), start));
+        boolean taken = primary != null && anotherUsers && isLiveAt(primary.state(), primary.end(), start);
+        boolean secondary = contested || (taken && !AllocationRefs.ownsStepId(head.allocation(), update.id()));
         return StoredJob.empty(
                 transaction.nextRevision(), update, newest == null ? 1 : newest.attempt() + 1, secondary, start);
     }
