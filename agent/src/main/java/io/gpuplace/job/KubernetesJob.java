@@ -17,6 +17,7 @@ public record KubernetesJob(AllocationRef allocation, PodRole role) {
     private static final String JOB_SET = "jobset.sigs.k8s.io/";
     private static final String LEADER_WORKER_SET = "leaderworkerset.sigs.k8s.io/";
     private static final int MAX_ID_LENGTH = Limits.NAME_LENGTH - Allocations.EXTERN.length();
+    private static final int MAX_NUMBER = 1_000_000;
 
     public static KubernetesJob of(Pod.Metadata pod) {
         Map<String, String> labels = pod.labels();
@@ -64,18 +65,18 @@ public record KubernetesJob(AllocationRef allocation, PodRole role) {
         return new KubernetesJob(allocation(pod, owner.name(), owner.uid(), null), role);
     }
 
-    /** Any user can write any label. */
+    /** Any user can write any label, and the coordinator refuses more than a million ranks or restarts. */
     private static @Nullable Integer number(@Nullable String text) {
-        int number = Text.natural(text).orElse(Limits.RANKS);
-        return number < Limits.RANKS ? number : null;
+        int number = Text.natural(text).orElse(MAX_NUMBER);
+        return number < MAX_NUMBER ? number : null;
     }
 
-    /** An id may have no slash, and a namespace has no dot. */
+    /** A namespace has no dot. The API server takes any text as an owner's name. */
     private static AllocationRef allocation(
             Pod.Metadata pod, String name, @Nullable String uid, @Nullable Integer restarts) {
-        String id = Text.printable(pod.namespace() + "." + name).replace('/', '_');
+        String id = pod.namespace() + "." + name.replaceAll("[^\\w.:-]", "_");
         if (id.length() > MAX_ID_LENGTH) {
-            id = id.substring(0, id.offsetByCodePoints(0, 80)) + "-" + Digest.of(List.of(id));
+            id = id.substring(0, 80) + "-" + Digest.of(List.of(id));
         }
         return new AllocationRef(
                 AllocationRef.KUBERNETES,

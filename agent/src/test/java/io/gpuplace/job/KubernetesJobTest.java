@@ -30,6 +30,8 @@ class KubernetesJobTest {
             Job         | train-launcher | training.kubeflow.org/job-name=train                | team.train |   | 0 |
             PyTorchJob  | train          | training.kubeflow.org/job-name=train                | team.train |   | 0 |
             Job         | train-node-0   | JOBSET/jobset-name=train JOBSET/restart-attempt=2 INDEX=1 | team.train | 1 | 0 | 2
+            Job         | train-node-0   | JOBSET/jobset-name=train JOBSET/restart-attempt=1000001 | team.train | | 0 |
+            Unknown     | a/b c          | ''                                                  | team.a_b_c |   | 0 |
             StatefulSet | serve-1        | LWS/name=serve LWS/worker-index=2 LWS/size=4        | team.serve | 2 | 4 |
             StatefulSet | serve-1        | LWS/name=serve LWS/worker-index=4 LWS/size=4        | team.serve | 4 | 0 |
             ReplicaSet  | serve-5d8f     | pod-template-hash=5d8f                              | team.serve |   | 0 |
@@ -67,5 +69,8 @@ class KubernetesJobTest {
 
         assertThat(id + Allocations.EXTERN).hasSizeLessThanOrEqualTo(Limits.NAME_LENGTH);
         assertThat(of("Job", "a".repeat(252) + "b", "").allocation().id()).isNotEqualTo(id);
+        // Each of these takes two chars in Java, and four bytes in a file.
+        assertThat(of("Unknown", "\uD83D\uDE00".repeat(120), "").allocation().id())
+                .isEqualTo("team." + "_".repeat(120));
     }
 }

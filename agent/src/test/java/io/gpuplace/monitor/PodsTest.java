@@ -36,6 +36,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The pods of the Job "train" in the namespace "team". Pod N has GPU N. */
 class PodsTest implements PodSource {
@@ -46,6 +47,7 @@ class PodsTest implements PodSource {
     private FixtureNode node;
     private boolean kubeletIsAway;
     private boolean serverIsAway;
+    private String unreadable = "";
     private int lookUps;
 
     @BeforeEach
@@ -80,6 +82,9 @@ class PodsTest implements PodSource {
         lookUps++;
         if (serverIsAway) {
             throw new IOException("it answered with status 403");
+        }
+        if (name.equals(unreadable)) {
+            throw new UnreadablePodException(new IllegalArgumentException());
         }
         return Optional.ofNullable(documents.get(name));
     }
@@ -247,6 +252,18 @@ class PodsTest implements PodSource {
         assertThat(node.onlyJob())
                 .extracting(Placement::state, Placement::launch, Placement::startedAt)
                 .containsExactly("running", before.launch(), before.startedAt());
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 1})
+    void aPodThatCannotBeReadCostsNoOtherItsName(int pod) throws IOException {
+        admit(0, 0);
+        admit(1, 1);
+        unreadable = "train-" + pod;
+
+        assertThat(node.onlyJob())
+                .extracting(Placement::id, Placement::launch)
+                .containsExactly("team.train.extern", uid(1 - pod));
     }
 
     @Test

@@ -150,7 +150,7 @@ public final class PodCollector implements Collector {
         }
     }
 
-    /** After one failure the others wait for the next sample, so that a slow server costs a sample one time-out. */
+    /** After a failure of the server the others wait for the next sample, so that a slow server costs a sample one time-out. */
     private Optional<Pod> lookUp(String name) throws IOException {
         if (hasFailedInThisSample) {
             throw new IOException(lookUpFailure);
@@ -159,7 +159,7 @@ public final class PodCollector implements Collector {
             int slash = name.indexOf('/');
             return source.get(name.substring(0, slash), name.substring(slash + 1));
         } catch (IOException failure) {
-            hasFailedInThisSample = true;
+            hasFailedInThisSample = !(failure instanceof PodSource.UnreadablePodException);
             lookUpFailure = String.valueOf(failure.getMessage());
             throw failure;
         }

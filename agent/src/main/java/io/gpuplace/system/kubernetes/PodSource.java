@@ -28,6 +28,15 @@ public interface PodSource {
         return new Live(ServiceAccount.ofThisPod(environment).orElse(null));
     }
 
+    /** The server is well, but one pod's document is not. Its user can make it as large as that. */
+    final class UnreadablePodException extends IOException {
+        private static final long serialVersionUID = 1;
+
+        public UnreadablePodException(Throwable cause) {
+            super("its answer is not a pod, or is over 4 MiB", cause);
+        }
+    }
+
     /** The kubelet's socket and the API server. */
     final class Live implements PodSource {
         private static final Duration TIMEOUT = Duration.ofSeconds(3);
@@ -74,7 +83,7 @@ public interface PodSource {
             try (InputStream body = connection.getInputStream()) {
                 return Optional.of(Json.read(body.readNBytes(MAX_POD_BYTES), Pod.class));
             } catch (RuntimeException malformed) {
-                throw new IOException("its answer is not a pod", malformed);
+                throw new UnreadablePodException(malformed);
             }
         }
     }
