@@ -97,6 +97,18 @@ class PodsTest {
                 """.formatted(name, node, site.images().of("agent"), script, gpus));
     }
 
+    /** With the example's init container, whose copy must not spoil the start-up cache either. */
+    private static void copyGpuplaceIn(ObjectNode pod) {
+        ObjectNode main = ((ObjectNode) pod.at("/spec/containers/0")).put("image", site.images().base);
+        main.withArray("/volumeMounts").add(Chart.YAML.readTree("{name: gpuplace, mountPath: /opt/gpuplace}"));
+        main.withArray("/command")
+                .set(2, "PATH=/opt/gpuplace/bin:$PATH; " + main.at("/command/2").asString());
+        ObjectNode init = (ObjectNode)
+                Chart.file("examples/mpijob.yaml").at("/spec/mpiReplicaSpecs/Worker/template/spec/initContainers/0");
+        pod.withArray("/spec/initContainers").add(init.set("securityContext", main.path("securityContext")));
+        pod.withArray("/spec/volumes").add(Chart.YAML.readTree("{name: gpuplace, emptyDir: {}}"));
+    }
+
     private static String awaitLog(String namespace, String pod, String text) {
         return cluster.await(
                 () -> cluster.tryKubectl(namespace, "logs", pod).finish().out(), log -> log.contains(text));
@@ -187,7 +199,15 @@ class PodsTest {
         assertThat(site.gpuplace("job", "team.train").out()).contains("POD", "team/train-worker-1");
         assertThat(site.get("page/job?id=team.train").toString()).contains(n1.uuid(3), n2.uuid(3));
         assertThat(findingCodes(site.get("v1/health")))
-                .doesNotContain("processes-unreadable", "pids-foreign", "pods-unreadable", "rank-misplaced");
+                .doesNotContain(
+                        "processes-unreadable",
+                        "pids-foreign",
+                        "pods-unreadable",
+                        "rank-misplaced",
+                        "state-unwritable");
+        assertThat(site.get("v1/nodes/n1").has("topology"))
+                .as("hwloc is in the image")
+                .isTrue();
 
         cluster.kubectl(NAMESPACE, "delete", "pods", "--field-selector=spec.nodeName=n1");
         site.awaitRollout();
@@ -222,7 +242,9 @@ class PodsTest {
         // The first and its replacement share the host's state directory, as the first release's example did.
         for (String name : List.of("first", "second", "replacement")) {
             ObjectNode pod = pod(name, "n1", 2, "exec gpuplace run --gpus-per-rank all -- python3");
-            if (!name.equals("second")) {
+            if (name.equals("second")) {
+                copyGpuplaceIn(pod);
+            } else {
                 pod.withArray("/spec/volumes")
                         .add(Chart.YAML.readTree("{name: state, hostPath: {path: /run/gpuplace}}"));
                 pod.withArray("/spec/containers/0/volumeMounts")
@@ -273,6 +295,11 @@ class PodsTest {
         assertThat(job.path("launcher").asString()).isEqualTo("torchrun");
         assertThat(column(job, "/seen/gpus/0/uuid")).doesNotHaveDuplicates().isEqualTo(column(job, "/gpus/0/uuid"));
         assertEachCapabilityIsNeeded(job.at("/ranks/0/node").asString());
+
+        n2.describeFirstGpu("remap=failed");
+        awaitTaints("n2", "unhealthy");
+        n2.describeFirstGpu("");
+        awaitTaints("n2");
 
         JsonNode replicas = cluster.kubectl(
                         NAMESPACE, "get", "pods", "--output=json", "--selector=app.kubernetes.io/component=coordinator")
