@@ -35,7 +35,7 @@ class PairsTest {
             """));
 
     /** Gives half the rate, and a little noise, to the pairs of ranks that are planted. It takes no time. */
-    private record Planted(BiPredicate<Integer, Integer> slow) implements PairProbe {
+    private record Planted(BiPredicate<Integer, Integer> slow, int corrupting) implements PairProbe {
         @Override
         public String name() {
             return "pairs";
@@ -48,7 +48,7 @@ class PairsTest {
                     ranks.isEmpty()
                             ? 0
                             : (isSlow(ranks.getFirst(), ranks.getLast()) ? 20 : 40) + 3 * noise.nextDouble(),
-                    null);
+                    ranks.contains(corrupting) ? "a wrong byte" : null);
         }
 
         private boolean isSlow(int one, int other) {
@@ -57,7 +57,7 @@ class PairsTest {
     }
 
     private static WorkloadResult run(String nodes, FabricTree fabric, BiPredicate<Integer, Integer> slow) {
-        return new Cluster(nodes).readDouble().run(new PairsCheck(new Planted(slow), () -> fabric));
+        return new Cluster(nodes).readDouble().run(new PairsCheck(new Planted(slow, -1), () -> fabric));
     }
 
     private static WorkloadResult exchange(String nodes, Faults faults) {
@@ -89,6 +89,16 @@ class PairsTest {
                 .containsExactlyInAnyOrderElementsOf(
                         names.stream().map(name -> code + " " + name).toList());
         assertThat(outcome.result().passed()).isFalse();
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 1, 2, 3})
+    void blamesTheNodeWithWrongDataThoughTheUplinksAreSlow(int corrupting) {
+        var probe = new Planted((one, other) -> one / 2 != other / 2, corrupting);
+
+        WorkloadResult outcome = new Cluster("aebf").readDouble().run(new PairsCheck(probe, () -> FABRIC));
+
+        assertThat(nodesThat(false, outcome)).containsExactly("aebf".substring(corrupting, corrupting + 1));
     }
 
     @ParameterizedTest
@@ -179,7 +189,7 @@ class PairsTest {
         WorkloadResult outcome = new Cluster(NODES)
                 .readDouble()
                 .models(gpu -> gpu < 5 ? "Old" : "New")
-                .run(new PairsCheck(new Planted((node, _) -> node < 5), () -> FabricTree.EMPTY));
+                .run(new PairsCheck(new Planted((node, _) -> node < 5, -1), () -> FabricTree.EMPTY));
 
         assertThat(outcome.findings()).isEmpty();
     }

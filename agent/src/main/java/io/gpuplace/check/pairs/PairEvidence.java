@@ -20,6 +20,10 @@ final class PairEvidence {
     private final List<Trial> trials;
     private final Map<Object, Double> usualRates = new HashMap<>();
     private final Set<Part> cleared = new HashSet<>();
+
+    /** The parts that have passed on right data, however slowly. */
+    private final Set<Part> intact = new HashSet<>();
+
     private final List<Trial> bad = new ArrayList<>();
 
     /** Then it is they that stand out, perhaps by newer adapters, and the others can't be called slow. */
@@ -53,6 +57,9 @@ final class PairEvidence {
                 .forEach((kind, alike) -> usualRates.put(kind, upperQuartile(alike)));
         Set<Set<String>> goodPairs = new HashSet<>();
         for (Trial trial : trials) {
+            if (trial.fault() == null) {
+                intact.addAll(trial.pair().parts());
+            }
             if (isGood(trial)) {
                 cleared.addAll(trial.pair().parts());
                 goodPairs.add(trial.pair().names());
@@ -133,7 +140,7 @@ final class PairEvidence {
 
     private List<Part> suspectsOf(Trial trial) {
         return trial.pair().possibleParts().stream()
-                .filter(part -> !isCleared(part))
+                .filter(part -> !(trial.fault() == null ? cleared : intact).contains(part))
                 .toList();
     }
 }
