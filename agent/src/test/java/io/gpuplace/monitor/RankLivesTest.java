@@ -8,7 +8,7 @@ import static org.assertj.core.api.Assertions.tuple;
 
 import io.gpuplace.api.Placement;
 import io.gpuplace.api.Rank;
-import io.gpuplace.placement.claim.ClaimStore;
+import io.gpuplace.placement.claim.Arrivals;
 import io.gpuplace.placement.claim.StoredClaim;
 import io.gpuplace.system.linux.ProcessExit;
 import io.gpuplace.system.linux.WaitStatus;
@@ -152,7 +152,7 @@ class RankLivesTest extends OnFixtureNode {
         CompletableFuture<Placement> job = CompletableFuture.supplyAsync(node::onlyJob);
         try (var _ = Files.newOutputStream(stat)) {
             Files.delete(stat);
-            Files.writeString(ClaimStore.arrivalFile(claim.file(), 1), FixtureNode.id(201) + " 1\n");
+            Files.writeString(Arrivals.fileOf(claim.file(), 1), FixtureNode.id(201) + " 1\n");
             if (pruned) {
                 node.claims.pruneOwn(List.of(claim));
             }

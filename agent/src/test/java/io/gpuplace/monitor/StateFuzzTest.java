@@ -9,7 +9,7 @@ import io.gpuplace.api.NodeReport;
 import io.gpuplace.api.Placement;
 import io.gpuplace.api.XidEvent;
 import io.gpuplace.fuzz.Fuzz;
-import io.gpuplace.placement.claim.ClaimStore;
+import io.gpuplace.placement.claim.Arrivals;
 import io.gpuplace.placement.claim.HealthFile;
 import io.gpuplace.placement.claim.StoredClaim;
 import java.io.IOException;
@@ -34,7 +34,7 @@ class StateFuzzTest {
                 node.hold(rank, 200 + rank, FixtureNode.GIB);
             }
             StoredClaim running = node.claim("running", "openmpi", true, 200, 201);
-            Files.writeString(ClaimStore.arrivalFile(running.file(), 1), FixtureNode.id(201) + " 1\n");
+            Files.writeString(Arrivals.fileOf(running.file(), 1), FixtureNode.id(201) + " 1\n");
             node.claim("ended", "openmpi", true, 202);
             node.sample(new XidEvent(FixtureNode.uuid(3), 62, node.now, true));
             node.end(202);

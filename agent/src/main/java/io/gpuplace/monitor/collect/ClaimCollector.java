@@ -82,10 +82,10 @@ public final class ClaimCollector implements Collector {
         claimStore.confirmed(skipped::add).forEach(stored -> claims.put(name(stored), stored));
         // Ended claims are read only to be passed on, which a detached reader never does.
         if (!store.isDetached() && haveEndedChanged()) {
-            sample.droppedClaims = claimStore.dropped();
+            sample.droppedClaims = claimStore.ended().dropped();
             skippedEnded.clear();
             endedNames = new HashSet<>();
-            for (StoredClaim stored : claimStore.ended(skippedEnded::add, this::noteIfForwarded)) {
+            for (StoredClaim stored : claimStore.ended().read(skippedEnded::add, this::noteIfForwarded)) {
                 endedNames.add(name(stored));
                 claims.put(name(stored), stored);
                 if (isOnThisNode(stored)) {
@@ -151,7 +151,7 @@ public final class ClaimCollector implements Collector {
                     .forEach(again::add);
         }
         if (!names.isEmpty()) {
-            claimStore.ended(_ -> {}).stream()
+            claimStore.ended().read(_ -> {}).stream()
                     .filter(stored -> names.remove(name(stored)))
                     .forEach(again::add);
         }

@@ -46,7 +46,7 @@ public final class UnrecordedJobs implements Collector {
         }
         if (!sample.goneClaims.isEmpty() || !sample.droppedClaims.isEmpty()) {
             // A claim can also go by being withdrawn, and a user can empty their folder.
-            Map<String, Long> now = claims.dropped();
+            Map<String, Long> now = claims.ended().dropped();
             explained.replaceAll((uid, known) -> Math.min(known, now.getOrDefault(uid, 0L)));
             explained.values().removeIf(known -> known == 0);
         }

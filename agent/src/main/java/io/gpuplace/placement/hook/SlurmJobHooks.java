@@ -171,7 +171,7 @@ public final class SlurmJobHooks {
     /** Records the end of the job, by which its steps on this node have ended too. */
     public void end(ClaimStore claims) {
         long uid = Users.parseId(environment.getOrDefault("SLURM_JOB_UID", "")).orElse(-1);
-        List<StoredClaim> stored = new ArrayList<>(claims.ended(_ -> {}));
+        List<StoredClaim> stored = new ArrayList<>(claims.ended().read(_ -> {}));
         stored.addAll(claims.confirmed(_ -> {}));
         // Any user can write any job's id into a claim.
         stored.removeIf(claim -> !job.equals(claim.claim().header().schedulerJob())

@@ -9,6 +9,7 @@ import io.gpuplace.job.RankIdentity;
 import io.gpuplace.machine.CpuSet;
 import io.gpuplace.placement.PlacementRequest;
 import io.gpuplace.placement.RankRequest;
+import io.gpuplace.placement.claim.Arrivals;
 import io.gpuplace.placement.claim.Claim;
 import io.gpuplace.placement.claim.ClaimAllocator;
 import io.gpuplace.placement.claim.ClaimStore;
@@ -170,7 +171,7 @@ public final class LaunchPlanner {
                 // A rank whose number we don't know could not be published. It gets no directives, and so publishes
                 // itself.
                 for (Path copy : files.reversed()) {
-                    directives.arrive(context.launcherProcess(), ClaimStore.arrivalFile(copy, claimed.localRank()));
+                    directives.arrive(context.launcherProcess(), Arrivals.fileOf(copy, claimed.localRank()));
                 }
                 others.put(claimed.localRank(), directives.lines());
             }

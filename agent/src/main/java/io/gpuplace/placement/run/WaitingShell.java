@@ -3,6 +3,7 @@ package io.gpuplace.placement.run;
 import io.gpuplace.base.Text;
 import io.gpuplace.machine.GpuDevice;
 import io.gpuplace.machine.GpuUuid;
+import io.gpuplace.placement.claim.Arrivals;
 import io.gpuplace.placement.claim.ClaimStore;
 import io.gpuplace.placement.claim.HealthFile;
 import io.gpuplace.placement.claim.Holding;
@@ -68,8 +69,7 @@ final class WaitingShell {
         long written = self.file().toFile().lastModified();
         for (Holding holding : claims.liveness().holdings(claims.current(_ -> {}))) {
             StoredClaim stored = holding.stored();
-            Path arrival =
-                    ClaimStore.arrivalFile(stored.file(), holding.claimed().localRank());
+            Path arrival = Arrivals.fileOf(stored.file(), holding.claimed().localRank());
             if (holding.header().planned()
                     && !holding.awaitsRank()
                     && node.proc().isAlive(holding.process())

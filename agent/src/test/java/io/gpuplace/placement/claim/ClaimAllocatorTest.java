@@ -127,7 +127,7 @@ class ClaimAllocatorTest {
     }
 
     private static void arrive(ClaimAllocator.Reservation reservation, ProcessId rank) throws IOException {
-        Files.writeString(ClaimStore.arrivalFile(reservation.file(), 1), rank + " 1\n", StandardOpenOption.CREATE_NEW);
+        Files.writeString(Arrivals.fileOf(reservation.file(), 1), rank + " 1\n", StandardOpenOption.CREATE_NEW);
     }
 
     @Test

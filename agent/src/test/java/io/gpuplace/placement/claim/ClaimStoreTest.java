@@ -87,7 +87,7 @@ class ClaimStoreTest {
 
     @Test
     void aSeatFollowsTheLauncherUntilItsRankArrivesAndThenTheRank() throws IOException {
-        Path arrival = ClaimStore.arrivalFile(claims.write(claim(LIVE)).file(), 1);
+        Path arrival = Arrivals.fileOf(claims.write(claim(LIVE)).file(), 1);
         assertThat(held()).containsExactly(true);
 
         Files.writeString(arrival, "");
@@ -100,7 +100,7 @@ class ClaimStoreTest {
     @Test
     void aRankOutlivesItsLauncherUntilItLetsGo() throws IOException {
         Path file = claims.write(claim(DEAD)).file();
-        Files.writeString(ClaimStore.arrivalFile(file, 1), LIVE + " 1\n");
+        Files.writeString(Arrivals.fileOf(file, 1), LIVE + " 1\n");
         assertThat(held()).containsExactly(true);
 
         claims.release(file, 1);
@@ -117,7 +117,7 @@ class ClaimStoreTest {
 
     @Test
     void pruningKeepsADeadClaimWithItsRanksAmongTheEnded() throws IOException {
-        Files.writeString(ClaimStore.arrivalFile(claims.write(claim(LIVE)).file(), 1), DEAD + " 1\n");
+        Files.writeString(Arrivals.fileOf(claims.write(claim(LIVE)).file(), 1), DEAD + " 1\n");
         Files.writeString(claims.directory().ownFolder().resolve("launch-" + DEAD + ".ranks"), "");
         Path live = claims.write(claim(LIVE)).file();
 
@@ -125,7 +125,7 @@ class ClaimStoreTest {
 
         assertThat(StateFiles.namesIn(live.getParent()))
                 .containsExactly(live.getFileName().toString(), "ended");
-        assertThat(claims.ended(_ -> {}))
+        assertThat(claims.ended().read(_ -> {}))
                 .singleElement()
                 .satisfies(ended ->
                         assertThat(ended.claim().slots().getFirst().rank()).isEqualTo(1));
@@ -138,14 +138,20 @@ class ClaimStoreTest {
 
         claims.pruneOwn(claims.current(_ -> {}));
 
-        assertThat(claims.ended(_ -> {}).getFirst().claim().slots().getFirst().release())
+        assertThat(claims.ended()
+                        .read(_ -> {})
+                        .getFirst()
+                        .claim()
+                        .slots()
+                        .getFirst()
+                        .release())
                 .isEqualTo(release);
     }
 
     @Test
     void prunersThatRaceLoseNoRank() throws IOException {
         for (int i = 0; i < 300; i++) {
-            Files.writeString(ClaimStore.arrivalFile(claims.write(claim(DEAD)).file(), 1), DEAD + " 1\n");
+            Files.writeString(Arrivals.fileOf(claims.write(claim(DEAD)).file(), 1), DEAD + " 1\n");
         }
         List<StoredClaim> dead = claims.current(_ -> {});
 
@@ -154,7 +160,7 @@ class ClaimStoreTest {
                     IntStream.range(0, 4).forEach(_ -> pruners.execute(() -> claims.pruneOwn(List.of(stored)))));
         }
 
-        assertThat(claims.ended(_ -> {}))
+        assertThat(claims.ended().read(_ -> {}))
                 .hasSize(300)
                 .allMatch(ended -> ended.claim().slots().getFirst().rank() != null);
     }
@@ -165,7 +171,7 @@ class ClaimStoreTest {
 
         claims.pruneOwn(claims.current(_ -> {}));
 
-        assertThat(claims.ended(_ -> {})).isEmpty();
+        assertThat(claims.ended().read(_ -> {})).isEmpty();
         assertThat(file.getParent()).isEmptyDirectory();
     }
 
@@ -178,7 +184,7 @@ class ClaimStoreTest {
         Files.delete(restriction);
         claims.pruneOwn(claims.current(_ -> {}));
 
-        assertThat(claims.ended(_ -> {})).hasSize(1);
+        assertThat(claims.ended().read(_ -> {})).hasSize(1);
     }
 
     @Test
