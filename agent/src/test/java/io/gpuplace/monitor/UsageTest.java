@@ -12,6 +12,7 @@ import io.gpuplace.api.PartUsage;
 import io.gpuplace.api.Placement;
 import io.gpuplace.api.ReportReply;
 import io.gpuplace.api.Usage;
+import io.gpuplace.api.internal.UsageSum;
 import io.gpuplace.system.gpu.GpuActivity;
 import io.gpuplace.system.linux.WaitStatus;
 import java.io.IOException;
@@ -211,6 +212,29 @@ class UsageTest extends OnFixtureNode {
                                         gpu.usage().unopenedSeconds()))
                                 .toList())
                 .containsExactly(tuple("7.extern", 0, List.of(tuple(45.0, 10.0))), tuple("7.0", 1, List.of()));
+    }
+
+    @Test
+    void stepsThatFollowEachOtherInOneIntervalCountItsWorkOnce() throws IOException {
+        AllocationRef allocation = AllocationRef.of(AllocationRef.SLURM, "7");
+        node.start(200, 1, Map.of());
+        node.record(".0", allocation, 200);
+        node.hold(0, 200, GIB);
+        busy(0, 100, 500);
+        node.sample();
+        node.exit(200, new WaitStatus(0));
+        node.start(300, 1, Map.of());
+        node.record(".1", allocation, 300);
+        node.now = node.now.minusSeconds(1);
+        // One more second of the first step's work. The second has yet to open the GPU.
+        busy(0, 10, 140);
+
+        var sum = new UsageSum();
+        node.sample().jobs().forEach(job -> job.usage().gpus().forEach(gpu -> sum.add(gpu.usage())));
+
+        assertThat(sum.build())
+                .extracting(Usage::measuredSeconds, Usage::meanUtilizationPercent, Usage::energyJoules)
+                .containsExactly(20.0, 55.0, 6400.0);
     }
 
     @Test

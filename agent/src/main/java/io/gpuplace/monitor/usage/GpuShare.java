@@ -31,6 +31,22 @@ record GpuShare(
         return new GpuShare(zero, 0L, totalBytes, null, null, null, null, null, false, false, false);
     }
 
+    /** The same for a fraction of the time. */
+    GpuShare forFraction(double fraction) {
+        return new GpuShare(
+                busyPercent,
+                memoryBytes,
+                totalBytes,
+                smPercent,
+                tensorPercent,
+                memoryPercent,
+                joules == null ? null : Double.valueOf(joules * fraction),
+                throttled,
+                opened,
+                shared,
+                busyOfCard);
+    }
+
     /** The usage of one holder that had these GPUs at once. */
     static Usage usageOf(List<GpuShare> shares, double seconds) {
         Double busy = mean(shares, GpuShare::busyPercent);

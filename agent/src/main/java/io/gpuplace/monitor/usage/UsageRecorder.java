@@ -75,6 +75,9 @@ public final class UsageRecorder {
         lastTime = time;
     }
 
+    /** The time in one interval for which a part counts a GPU. */
+    private record Turn(MeteredPart part, String uuid, GpuInterval gpu, Span held) {}
+
     /** One interval. */
     private final class Division {
         private final Span span;
@@ -85,6 +88,9 @@ public final class UsageRecorder {
 
         /** By holder and GPU, the time up to which one of an allocation's parts has counted that GPU. */
         private final Map<List<Object>, Instant> countedUntil = new HashMap<>();
+
+        /** By holder and GPU, the time of each part that counts it. */
+        private final Map<List<Object>, List<Turn>> turns = new LinkedHashMap<>();
 
         Division(Span span, Map<String, GpuSample> devices, Map<Integer, Object> holdersNow, boolean complete) {
             this.span = span;
@@ -109,7 +115,7 @@ public final class UsageRecorder {
             Set<Object> withEnd = new HashSet<>();
             for (MeteredPart part : present) {
                 part.ranks().forEach(rank -> addRank(part, rank));
-                part.meter().held.keySet().forEach(uuid -> addGpu(part, uuid));
+                part.meter().held.keySet().forEach(uuid -> addTurn(part, uuid));
                 part.meter()
                         .sampled(
                                 span.within(part.start(), part.end()).to(),
@@ -119,6 +125,7 @@ public final class UsageRecorder {
                     withEnd.add(part.holder());
                 }
             }
+            turns.values().forEach(this::addGpu);
             // A report that is made right after a step then covers all of it.
             present.stream()
                     .filter(part -> withEnd.contains(part.holder()))
@@ -188,7 +195,7 @@ public final class UsageRecorder {
             return Objects.requireNonNullElse(gpu.memoryOf(own), 0L);
         }
 
-        private void addGpu(MeteredPart part, String uuid) {
+        private void addTurn(MeteredPart part, String uuid) {
             GpuInterval gpu = gpus.get(uuid);
             List<Object> key = List.of(part.holder(), uuid);
             Span held = span.within(part.start(), part.end()).within(countedUntil.getOrDefault(key, span.from()), null);
@@ -196,15 +203,28 @@ public final class UsageRecorder {
                 return;
             }
             countedUntil.put(key, held.to());
+            turns.computeIfAbsent(key, _ -> new ArrayList<>()).add(new Turn(part, uuid, gpu, held));
+        }
+
+        /** Steps that follow each other in one interval divide their allocation's share, or each would get all of it. */
+        private void addGpu(List<Turn> ofHolder) {
+            GpuInterval gpu = ofHolder.getFirst().gpu();
+            Object holder = ofHolder.getFirst().part().holder();
+            double seconds =
+                    ofHolder.stream().mapToDouble(turn -> turn.held().seconds()).sum();
             Set<Integer> own =
-                    ownOn(gpu, pid -> holders.getOrDefault(pid, part.holder()).equals(part.holder()));
-            GpuShare share = gpu.shareOf(own, unattributed, held.seconds());
-            // Under a scheduler, the time before now may have been counted by another step.
-            Instant since = part.allocation() == null ? part.start() : null;
-            part.meter()
-                    .gpus
-                    .computeIfAbsent(uuid, _ -> newMeter(part, since, share))
-                    .add(held, List.of(share));
+                    ownOn(gpu, pid -> holders.getOrDefault(pid, holder).equals(holder));
+            GpuShare whole = gpu.shareOf(own, unattributed, seconds);
+            for (Turn turn : ofHolder) {
+                MeteredPart part = turn.part();
+                GpuShare share = whole.forFraction(turn.held().seconds() / seconds);
+                // Under a scheduler, the time before now may have been counted by another step.
+                Instant since = part.allocation() == null ? part.start() : null;
+                part.meter()
+                        .gpus
+                        .computeIfAbsent(turn.uuid(), _ -> newMeter(part, since, share))
+                        .add(turn.held(), List.of(share));
+            }
         }
 
         /** A rank that no claim announces is found by its first context, and has used no GPU since its start. */
