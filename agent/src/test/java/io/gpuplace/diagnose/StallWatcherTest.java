@@ -36,9 +36,9 @@ class StallWatcherTest {
     private static final Duration STALL_AFTER = Duration.ofMillis(40);
     private static final Duration INTERVAL = Duration.ofMillis(10);
     private static final List<GpuDevice> GPUS = MachineBuilder.flat(2).gpus();
-    private static final GpuActivity WORKS = new GpuActivity(100.0, 60.0, 30.0, 20.0, null, null);
-    private static final GpuActivity SPINS = new GpuActivity(100.0, 1.0, 0.0, 0.0, null, null);
-    private static final GpuActivity IDLE = new GpuActivity(0.0, 0.0, 0.0, 0.0, null, null);
+    private static final GpuActivity WORKS = new GpuActivity(100.0, 60.0, 30.0, 20.0, null, null, null);
+    private static final GpuActivity SPINS = new GpuActivity(100.0, 1.0, 0.0, 0.0, null, null, null);
+    private static final GpuActivity IDLE = new GpuActivity(0.0, 0.0, 0.0, 0.0, null, null, null);
 
     private final List<Process> ranks = new ArrayList<>();
     private final List<NodeEvidence> sent = new ArrayList<>();
@@ -183,7 +183,7 @@ class StallWatcherTest {
     @Test
     void aBusyGpuThatDoesNotSayWithWhatIsTakenToWork() {
         sample(1);
-        sample(20, new GpuActivity(100.0, null, null, null, null, null), IDLE);
+        sample(20, new GpuActivity(100.0, null, null, null, null, null, null), IDLE);
 
         assertThat(sent).isEmpty();
     }

@@ -42,7 +42,7 @@ class UsageTest extends OnFixtureNode {
     }
 
     private void busy(int gpu, double percent, double watts) {
-        node.activities.put(gpu, new GpuActivity(percent, percent / 2, percent / 4, percent / 5, watts, null));
+        node.activities.put(gpu, new GpuActivity(percent, percent / 2, percent / 4, percent / 5, watts, null, null));
     }
 
     private Usage rank(int rank) {
@@ -117,7 +117,7 @@ class UsageTest extends OnFixtureNode {
         launch(2);
         node.hold(0, 200, GIB);
         node.hold(0, 201, 2 * GIB);
-        node.activities.put(0, new GpuActivity(70.0, 35.0, null, null, 400.0, Map.of(200, 60, 201, 10)));
+        node.activities.put(0, new GpuActivity(70.0, 35.0, null, null, 400.0, Map.of(200, 60, 201, 10), null));
         PartUsage usage = node.onlyJob().usage();
         assertThat(usage.ranks())
                 .extracting(PartUsage.OfRank::usage)
@@ -141,7 +141,7 @@ class UsageTest extends OnFixtureNode {
         launch(2);
         node.hold(0, 200, GIB);
         node.hold(0, 201, GIB);
-        node.activities.put(0, new GpuActivity(40.0, null, null, null, null, Map.of(200, 60, 201, 20)));
+        node.activities.put(0, new GpuActivity(40.0, null, null, null, null, Map.of(200, 60, 201, 20), null));
 
         assertThat(node.onlyJob().usage().ranks())
                 .extracting(rank -> rank.usage().meanUtilizationPercent())
@@ -153,13 +153,13 @@ class UsageTest extends OnFixtureNode {
         launch(2);
         node.hold(0, 200, GIB);
         node.hold(0, 201, GIB);
-        node.activities.put(0, new GpuActivity(80.0, null, null, null, null, Map.of(200, 60, 201, 20)));
+        node.activities.put(0, new GpuActivity(80.0, null, null, null, null, Map.of(200, 60, 201, 20), null));
         node.sample();
         node.now = node.now.plusSeconds(9);
         node.exit(200, new WaitStatus(0));
         node.now = node.now.minusSeconds(1);
         node.now = node.exit(201, new WaitStatus(0)).minusSeconds(10);
-        node.activities.put(0, new GpuActivity(40.0, null, null, null, null, Map.of()));
+        node.activities.put(0, new GpuActivity(40.0, null, null, null, null, Map.of(), null));
 
         assertThat(node.onlyJob().usage().ranks())
                 .extracting(rank -> rank.usage().meanUtilizationPercent())
@@ -171,7 +171,7 @@ class UsageTest extends OnFixtureNode {
         launch(1);
         node.hold(0, 200, GIB);
         node.hold(0, 999, GIB);
-        node.activities.put(0, new GpuActivity(70.0, null, null, null, null, Map.of(999, 70)));
+        node.activities.put(0, new GpuActivity(70.0, null, null, null, null, Map.of(999, 70), null));
 
         assertThat(rank(0))
                 .extracting(Usage::meanUtilizationPercent, Usage::utilizationOfCard)
@@ -184,7 +184,7 @@ class UsageTest extends OnFixtureNode {
         node.hold(0, 200, GIB);
         node.hold(0, 201, GIB);
         node.hold(1, 201, GIB);
-        node.activities.put(0, new GpuActivity(80.0, null, null, null, null, Map.of(200, 80)));
+        node.activities.put(0, new GpuActivity(80.0, null, null, null, null, Map.of(200, 80), null));
         busy(1, 90, 400);
 
         assertThat(node.onlyJob().usage().ranks())

@@ -22,16 +22,5 @@ public record GpuActivity(
         @Nullable Map<Integer, Integer> percentByPid,
         @Nullable Double memoryBusyPercent) {
 
-    /** For a driver that doesn't sample its memory. */
-    public GpuActivity(
-            @Nullable Double busyPercent,
-            @Nullable Double smPercent,
-            @Nullable Double tensorPercent,
-            @Nullable Double memoryPercent,
-            @Nullable Double watts,
-            @Nullable Map<Integer, Integer> percentByPid) {
-        this(busyPercent, smPercent, tensorPercent, memoryPercent, watts, percentByPid, null);
-    }
-
-    public static final GpuActivity UNKNOWN = new GpuActivity(null, null, null, null, null, null);
+    public static final GpuActivity UNKNOWN = new GpuActivity(null, null, null, null, null, null, null);
 }
