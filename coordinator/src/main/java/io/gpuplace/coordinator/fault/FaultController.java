@@ -5,6 +5,7 @@ import io.gpuplace.api.GpuRef;
 import io.gpuplace.api.GpuUse;
 import io.gpuplace.coordinator.http.RequestMemory;
 import io.gpuplace.coordinator.http.Validate;
+import io.gpuplace.coordinator.job.RankFaultFinder;
 import io.gpuplace.coordinator.job.RankRunRepository;
 import io.gpuplace.coordinator.node.NodeInventory;
 import io.gpuplace.coordinator.node.NodeRegistry;
@@ -38,10 +39,6 @@ final class FaultController {
     private static final int RANKS_PER_LOOKUP = 50;
     private static final Duration DEFAULT_SPAN = Duration.ofDays(30);
 
-    /** A fault that killed a rank is found at the agent's next sample, which by default is this much later at most. */
-    private static final Duration SAMPLE_DELAY = Duration.ofSeconds(10);
-
-    private static final Duration XID_DELAY = Duration.ofSeconds(1);
     private static final Comparator<Fault> NEWEST_FIRST =
             Comparator.comparing(Fault::from).reversed();
 
@@ -168,7 +165,8 @@ final class FaultController {
 
     private List<GpuUse> ranksDuring(Lookup lookup, Instant since, Viewer viewer) {
         Fault fault = lookup.fault();
-        Instant from = fault.from().minus(fault.code().startsWith("xid-") ? XID_DELAY : SAMPLE_DELAY);
+        Instant from = fault.from()
+                .minus(fault.code().startsWith("xid-") ? RankFaultFinder.XID_DELAY : RankFaultFinder.SAMPLE_DELAY);
         Instant until = Objects.requireNonNullElse(fault.until(), clock.instant());
         return ranks.historyOf(viewer, lookup.gpu(), from.isBefore(since) ? since : from, until, RANKS_PER_LOOKUP);
     }

@@ -20,10 +20,10 @@ public final class RankFaultFinder {
     private static final Instant END_OF_TIME = Instant.parse("9999-01-01T00:00:00Z");
 
     /** The driver's event can reach the agent just after the end of the rank that it killed. */
-    private static final Duration XID_DELAY = Duration.ofSeconds(1);
+    public static final Duration XID_DELAY = Duration.ofSeconds(1);
 
     /** A fault that killed a rank is found at the agent's next sample, which by default is this much later at most. */
-    private static final Duration SAMPLE_DELAY = Duration.ofSeconds(10);
+    public static final Duration SAMPLE_DELAY = Duration.ofSeconds(10);
 
     /** How far past an estimated end to look. It covers the three missed reports that make a node silent. */
     private static final Duration UNSEEN_END_DELAY = Duration.ofMinutes(1);

@@ -5,6 +5,7 @@ import io.gpuplace.api.Page;
 import io.gpuplace.api.RankFaults;
 import io.gpuplace.api.XidEvent;
 import io.gpuplace.coordinator.finding.FindingRepository;
+import io.gpuplace.coordinator.finding.Findings;
 import io.gpuplace.coordinator.job.RankFaultFinder;
 import io.gpuplace.coordinator.job.StoredJob;
 import io.gpuplace.coordinator.security.Viewer;
@@ -20,7 +21,6 @@ import java.util.TreeSet;
 /** The findings of some steps, and what was wrong with their GPUs and nodes meanwhile. */
 final class ReportFaults {
     private static final int MAX_LISTED = 100;
-    private static final List<String> SEVERITIES = List.of(Finding.INFO, Finding.WARNING, Finding.CRITICAL);
 
     private final Viewer viewer;
     private final List<Finding> own = new ArrayList<>();
@@ -66,10 +66,7 @@ final class ReportFaults {
     }
 
     private static List<Finding> worst(List<Finding> findings) {
-        return findings.stream()
-                .sorted(Comparator.comparingInt(finding -> -SEVERITIES.indexOf(finding.severity())))
-                .limit(MAX_LISTED)
-                .toList();
+        return findings.stream().sorted(Findings.WORST_FIRST).limit(MAX_LISTED).toList();
     }
 
     List<Finding> findings() {
