@@ -1,8 +1,8 @@
--- Groups jobs into allocations, and records how they ended. No row is rewritten here, so that a long history opens at
--- once: the coordinator gives the older jobs their allocations while it serves.
+-- Groups jobs into allocations, and records how they ended. No row is rewritten here, since that would be slow with a
+-- long history: the coordinator gives the older jobs their allocations while it serves.
 
 create table allocations (
-    pk ${key},
+    pk ${key}, -- as a rule, its first step's
     id ${text} not null,
     display_id ${text},
     scheduler ${text},
@@ -21,12 +21,15 @@ create table allocations (
     end_estimated integer not null,
     outcome ${text},
     exit_status integer,
-    signal integer
+    signal integer,
+    earlier_step bigint -- the oldest step that joined it later, and has a lower key
 );
 create index allocations_by_id on allocations (id, pk);
 create index allocations_by_display_id on allocations (display_id) where display_id is not null;
 create index allocations_by_state on allocations (state, pk);
 create index allocations_by_owner on allocations (owner, pk);
+create index allocations_by_last_sign on allocations (coalesce(ended_at, started_at), pk); -- for the list since a time
+create index allocations_by_earlier_step on allocations (state, earlier_step) where earlier_step is not null;
 
 alter table jobs add column allocation bigint not null default 0; -- 0 until it has one
 alter table jobs add column allocation_ref ${bytes}; -- what its senders said of that

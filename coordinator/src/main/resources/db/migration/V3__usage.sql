@@ -25,9 +25,9 @@ create table gpu_time (
     used double precision not null,
     idle double precision not null,
     unopened double precision not null,
+    simulated integer not null default 0,
     primary key (allocation, node)
 ) ${clustered};
 
--- The allocations that have no rows there, since they run or have just changed.
-create table uncounted (allocation ${key});
-insert into uncounted select pk from allocations;
+-- The allocations that wait for their rows there. One is counted once it has stopped changing. Those that run need no row here.
+create table uncounted (allocation ${key}, revision bigint not null default 0, changed_at bigint not null default 0);

@@ -5,6 +5,3 @@ create index used_credentials_by_expiry on used_credentials (expires_at);
 
 create table sign_in_codes (hash ${text} primary key, owner ${text}, expires_at bigint not null) ${clustered};
 create index sign_in_codes_by_expiry on sign_in_codes (expires_at);
-
--- For the list of allocations since a time.
-create index allocations_by_last_sign on allocations (coalesce(ended_at, started_at), pk);

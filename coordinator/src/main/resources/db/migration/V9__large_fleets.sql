@@ -16,17 +16,6 @@ create index gpu_nodes_by_node on gpu_nodes (node);
 create index findings_by_gpu_end on findings (gpu, cleared_at);
 create index findings_of_nodes on findings (reporter, raised_at) where job + 0 = 0;
 
--- An allocation is counted once it has stopped changing. Those that run need no row here.
-alter table uncounted add column revision bigint not null default 0;
-alter table uncounted add column changed_at bigint not null default 0;
-
-alter table gpu_time add column simulated integer not null default 0;
-update gpu_time set simulated = 1 where allocation in (select pk from allocations where simulated = 1);
-
 -- One row: when the newest job that was deleted to bound the database's size had last changed.
 create table history_start (at bigint not null);
 insert into history_start values (0);
-
--- An allocation has its first step's key. This is the oldest step that joined it later, and has a lower one.
-alter table allocations add column earlier_step bigint;
-create index allocations_by_earlier_step on allocations (state, earlier_step) where earlier_step is not null;
