@@ -31,7 +31,7 @@ public final class ReportSender {
     private final BlockingQueue<NodeReport> newest = new ArrayBlockingQueue<>(1);
     private final Thread thread =
             Thread.ofPlatform().daemon().name("report-sender").unstarted(this::sendLoop);
-    private int failures;
+    private boolean failing;
     private int lastStatus;
     private @Nullable HeldReport held;
 
@@ -92,15 +92,15 @@ public final class ReportSender {
                 long began = System.nanoTime();
                 try {
                     deliver(report);
-                    if (failures > 0) {
+                    if (failing) {
                         LOG.info("the coordinator answers again.");
                     }
-                    failures = 0;
+                    failing = false;
                 } catch (CoordinatorException failure) {
-                    backOff(began, failure.status(), failure.getMessage());
+                    pauseAfter(began, failure.status(), failure.getMessage());
                 } catch (RuntimeException failure) {
                     // Such as a token's file that is being replaced.
-                    backOff(began, -1, failure instanceof Refusal ? failure.getMessage() : failure.toString());
+                    pauseAfter(began, -1, failure instanceof Refusal ? failure.getMessage() : failure.toString());
                 }
             }
         } catch (InterruptedException _) {
@@ -108,12 +108,12 @@ public final class ReportSender {
         }
     }
 
-    private void backOff(long began, int status, @Nullable String why) throws InterruptedException {
-        if (!Thread.currentThread().isInterrupted() && (failures == 0 || status != lastStatus)) {
+    private void pauseAfter(long began, int status, @Nullable String why) throws InterruptedException {
+        if (!Thread.currentThread().isInterrupted() && (!failing || status != lastStatus)) {
             LOG.warning("reports are not delivered, and finished jobs are kept until they are: " + why);
         }
         lastStatus = status;
-        failures++;
+        failing = true;
         // The time that the request took counts toward the pause. A negative duration means no sleep.
         Thread.sleep(pause(interval, ThreadLocalRandom.current()).minusNanos(System.nanoTime() - began));
     }
