@@ -12,6 +12,8 @@ import java.util.Set;
 
 /** Copies of running jobs' claims, which count only once a cleaner has removed the claims themselves. */
 final class ClaimBackups {
+    private static final int MAX_UNJUDGED = 20;
+
     private final Backup backup;
 
     ClaimBackups(Backup backup) {
@@ -52,11 +54,20 @@ final class ClaimBackups {
         return lost;
     }
 
-    /** Removes this user's copies that hold nothing, also those of state directories that are gone. Returns their folder. */
+    /**
+     * Removes this user's copies that hold nothing, also those of state directories that are gone. Those of a container that
+     * shares {@code /dev/shm}, and whose processes we can't see, stay unless they pile up. Returns their folder.
+     */
     Path pruneOwn(ClaimLiveness liveness) {
         List<StoredClaim> copies = ClaimStore.read(backup.ownFolders(), Backup.FOLDER, ClaimStore.CLAIM, _ -> {});
-        for (StoredClaim copy : liveness.notHeld(copies)) {
-            StateFiles.remove(copy.file());
+        int unjudged = 0;
+        for (StoredClaim copy : liveness.notHeld(copies).reversed()) {
+            Claim.Header header = copy.claim().header();
+            // A boot empties /dev/shm, so another boot's id there is that of a container with its own.
+            boolean surelyDead = liveness.isOfThisBoot(header) && !liveness.isInHiddenNamespace(header);
+            if (surelyDead || ++unjudged > MAX_UNJUDGED) {
+                StateFiles.remove(copy.file());
+            }
         }
         return backup.ownFolder();
     }

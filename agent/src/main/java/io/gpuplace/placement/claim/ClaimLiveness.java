@@ -87,7 +87,7 @@ public final class ClaimLiveness {
         List<Holding> slots = new ArrayList<>();
         for (StoredClaim stored : claims) {
             for (Claim.RankSlot claimed : stored.claim().slots()) {
-                if (!claimed.released() && stored.claim().header().bootId().equals(bootId)) {
+                if (!claimed.released() && isOfThisBoot(stored.claim().header())) {
                     slots.add(new Holding(stored, claimed, null));
                 }
             }
@@ -164,7 +164,11 @@ public final class ClaimLiveness {
 
     /** Whether the claim's processes may be living where we can't see them. */
     boolean isInHiddenNamespace(Claim.Header header) {
-        return header.bootId().equals(bootId) && !isInOurNamespace(header) && !isOutermost(namespace);
+        return isOfThisBoot(header) && !isInOurNamespace(header) && !isOutermost(namespace);
+    }
+
+    boolean isOfThisBoot(Claim.Header header) {
+        return header.bootId().equals(bootId);
     }
 
     /** Under hidepid the start time is hidden too, so a later process with that pid keeps the slot until the owner prunes it. */

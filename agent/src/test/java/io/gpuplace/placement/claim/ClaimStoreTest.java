@@ -25,6 +25,8 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class ClaimStoreTest {
     private static final ProcessId LIVE = Proc.LIVE.self();
@@ -187,12 +189,30 @@ class ClaimStoreTest {
         assertThat(claims.ended().read(_ -> {})).hasSize(1);
     }
 
-    @Test
-    void aContainerPrunesClaimsThatItCannotJudgeOnlyWhenTheyPileUp(@TempDir Path proc) throws IOException {
+    private static ClaimLiveness inContainer(Path proc) throws IOException {
         Files.createSymbolicLink(proc.resolve("self"), Path.of("1"));
         Files.createSymbolicLink(Files.createDirectories(proc.resolve("1/ns")).resolve("pid"), Path.of("pid:[2]"));
         Files.writeString(proc.resolve("1/stat"), "1 (sh) S" + " 0".repeat(20));
-        claims = new ClaimStore(claims.directory(), new ClaimLiveness(new Proc(proc), InstantSource.system()));
+        return new ClaimLiveness(new Proc(proc), InstantSource.system());
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aContainerLeavesTheBackupsOfJobsThatItCannotSee(boolean sameBootId, @TempDir Path proc) throws IOException {
+        Files.writeString(
+                Files.createDirectories(proc.resolve("sys/kernel/random")).resolve("boot_id"),
+                sameBootId ? Proc.LIVE.bootId() : "its own");
+        Path file = claims.write(claim(LIVE)).file();
+        Path backup = claims.filesOf(file).getLast();
+
+        new ClaimStore(new StateDirectory(root.resolve("container"), UID), inContainer(proc)).pruneOwn(List.of());
+
+        assertThat(backup).isNotEqualTo(file).exists();
+    }
+
+    @Test
+    void aContainerPrunesClaimsThatItCannotJudgeOnlyWhenTheyPileUp(@TempDir Path proc) throws IOException {
+        claims = new ClaimStore(claims.directory(), inContainer(proc));
         for (int i = 0; i < 103; i++) {
             claims.write(claim(new Proc(proc).bootId(), "pid:[1]", LIVE));
         }
