@@ -27,6 +27,7 @@
  *   energy               its counter, in millijoules
  *   numa                 its number, where its memory is a NUMA node
  *   mps                  1: its processes are also listed as an MPS server's clients
+ *   ends                 1: its processes let go of it during the call for their utilisation
  *   traced               1: each call that takes the real driver long adds a line to the file slow.G
  * A file busy/PID holds that process's utilisation; without that folder, the driver tells none.
  * Each line "GPU CODE" that is added to the file xids is an event.
@@ -231,8 +232,13 @@ int nvmlDeviceGetProcessUtilization(Device device, ProcessSample *samples, unsig
     int found = holders(GPU(device), pids, bytes, 64);
     *count = 0;
     for (int i = 0; i < found && i < 64; i++) {
-        char name[32];
+        char name[4096];
         unsigned percent;
+        if (has(GPU(device), "ends", "1")) {
+            snprintf(name, sizeof name, "%s/held/%d.%d", getenv("STANDIN_DIR"), GPU(device), pids[i]);
+            unlink(name);
+            continue;
+        }
         snprintf(name, sizeof name, "busy/%d", pids[i]);
         FILE *file = open_in_folder(name, "r");
         if (file && fscanf(file, "%u", &percent) == 1) samples[(*count)++] = (ProcessSample){pids[i], since + 1, percent, 0, 0, 0};

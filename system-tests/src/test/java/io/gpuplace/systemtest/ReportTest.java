@@ -27,9 +27,10 @@ class ReportTest {
             exec 9>>"$STANDIN_DIR/nvidiactl"
             echo $((OMPI_COMM_WORLD_RANK * 20)) >"$STANDIN_DIR/busy/$$"
             echo $((4 << 30)) >"$STANDIN_DIR/draft.$$"
-            mv "$STANDIN_DIR/draft.$$" "$STANDIN_DIR/held/$((OMPI_COMM_WORLD_RANK > 0)).$$"
+            held=$STANDIN_DIR/held/$((OMPI_COMM_WORLD_RANK > 0)).$$
+            mv "$STANDIN_DIR/draft.$$" "$held"
             echo started
-            until [ -e "$STANDIN_DIR/end" ]; do sleep 0.1; done
+            until [ -e "$STANDIN_DIR/end" ] || [ ! -e "$held" ]; do sleep 0.1; done
             """;
 
     @Test
@@ -64,12 +65,18 @@ class ReportTest {
                         .containsPattern("n1:1 +█{12}░{8}  60% +·*▅+·* +8.0 of 16.0 GiB")
                         .containsPattern("\n2 +n1 +█{8}░{12}  40% +·*▄+·* +4.0 of 16.0 GiB +[-0-9.]+ +shared");
 
+                node.describe("busy=90 sm=45 tensor=30 dram=12", "busy=60 throttle=4 ends=1");
+                Eventually.holds(
+                        () -> "the end of rank 2",
+                        () -> report(coordinator).at("/ranks/2").has("endedAt"));
                 Files.createFile(folder.resolve("end"));
                 Eventually.holds(() -> "the end", () -> report(coordinator).has("outcome"));
             }
             JsonNode ended =
                     ask(coordinator, "report", "=train", "--json").succeed().json();
-            assertThat(ended.at("/ranks/2").has("endedAt")).isTrue();
+            assertThat(ended.at("/ranks/2/usage/meanUtilizationPercent").asDouble())
+                    .as("the work of a rank that ended in the middle of a sample")
+                    .isGreaterThan(39);
             assertThat(ended.path("usedGpuSeconds").asDouble()).isGreaterThan(4);
             assertThat(ask(coordinator, "usage", "--by=job", "--csv").succeed().out())
                     .matches("job,user,account,gpu_hours,used_gpu_hours,idle_gpu_hours,unopened_gpu_hours,"

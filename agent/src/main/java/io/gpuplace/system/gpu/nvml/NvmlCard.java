@@ -5,6 +5,7 @@ import io.gpuplace.api.Memory;
 import io.gpuplace.base.Refusal;
 import io.gpuplace.machine.GpuDevice;
 import io.gpuplace.machine.GpuLink;
+import io.gpuplace.system.gpu.GpuActivity;
 import io.gpuplace.system.gpu.GpuProcess;
 import io.gpuplace.system.gpu.GpuSample;
 import java.lang.foreign.Arena;
@@ -12,7 +13,9 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -123,20 +126,28 @@ final class NvmlCard {
                 .build();
         Long energy = withEnergy ? count("nvmlDeviceGetTotalEnergyConsumption", handle) : null;
         if (!inMigMode) {
-            return List.of(new GpuSample(
-                    gpu,
-                    reading,
-                    processes.orElse(List.of()),
-                    isComplete(device, processes),
-                    links,
-                    energy,
-                    null,
-                    activity.read(processes.orElse(List.of()), reading.powerWatts())));
+            GpuActivity work = activity.read(processes.orElse(List.of()), reading.powerWatts());
+            List<GpuProcess> living = withoutForgotten(processes.orElse(List.of()), work.percentByPid());
+            return List.of(
+                    new GpuSample(gpu, reading, living, isComplete(device, processes), links, energy, null, work));
         }
         List<GpuSample> samples = new ArrayList<>();
         samples.add(new GpuSample(gpu, reading, List.of(), false, links, energy, null));
         device.slices(gpu).forEach((slice, part) -> samples.add(readSlice(slice, part)));
         return samples;
+    }
+
+    /**
+     * A rank's end prompts a sample, so its peers often end in the middle of one. The driver then has no figure for a process
+     * that it has just listed, as if it had been idle. Only a second list tells the two apart.
+     */
+    private List<GpuProcess> withoutForgotten(List<GpuProcess> listed, @Nullable Map<Integer, Integer> percentByPid) {
+        if (percentByPid == null || listed.stream().allMatch(process -> percentByPid.containsKey(process.pid()))) {
+            return listed;
+        }
+        Set<Integer> known = new HashSet<>(percentByPid.keySet());
+        device.processes().orElse(listed).forEach(process -> known.add(process.pid()));
+        return listed.stream().filter(process -> known.contains(process.pid())).toList();
     }
 
     /** Asking takes half a millisecond, and the mode can't change under a process that has the whole card open. */
