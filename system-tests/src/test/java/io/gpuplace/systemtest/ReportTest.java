@@ -65,7 +65,14 @@ class ReportTest {
                         .containsPattern("n1:1 +█{12}░{8}  60% +·*▅+·* +8.0 of 16.0 GiB")
                         .containsPattern("\n2 +n1 +█{8}░{12}  40% +·*▄+·* +4.0 of 16.0 GiB +[-0-9.]+ +shared");
 
-                node.describe("busy=90 sm=45 tensor=30 dram=12", "busy=60 throttle=4 ends=1");
+                node.describe("busy=90 sm=45 tensor=30 dram=12", "busy=90");
+                Eventually.holds(
+                        () -> "more work on the shared GPU",
+                        () -> report(coordinator)
+                                        .at("/gpus/1/usage/peakUtilizationPercent")
+                                        .asDouble(0)
+                                > 85);
+                node.describe("busy=90 sm=45 tensor=30 dram=12", "busy=90 ends=1");
                 Eventually.holds(
                         () -> "the end of rank 2",
                         () -> report(coordinator).at("/ranks/2").has("endedAt"));
@@ -74,9 +81,9 @@ class ReportTest {
             }
             JsonNode ended =
                     ask(coordinator, "report", "=train", "--json").succeed().json();
-            assertThat(ended.at("/ranks/2/usage/meanUtilizationPercent").asDouble())
-                    .as("the work of a rank that ended in the middle of a sample")
-                    .isGreaterThan(39);
+            assertThat(ended.at("/ranks/2/usage/peakUtilizationPercent").asDouble())
+                    .as("two thirds of the card's work in the sample in which the rank ended")
+                    .isGreaterThan(55);
             assertThat(ended.path("usedGpuSeconds").asDouble()).isGreaterThan(4);
             assertThat(ask(coordinator, "usage", "--by=job", "--csv").succeed().out())
                     .matches("job,user,account,gpu_hours,used_gpu_hours,idle_gpu_hours,unopened_gpu_hours,"
