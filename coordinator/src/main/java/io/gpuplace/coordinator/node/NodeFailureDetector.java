@@ -74,7 +74,7 @@ public final class NodeFailureDetector {
 
     @Scheduled(fixedDelay = 500)
     public void detectSilentNodes() {
-        while (registry.anyMatch(overdue())) {
+        while (registry.hasOverdue(databaseStatus.upSinceTicks(), ticker.read())) {
             // Another replica may have heard from them.
             readings.follow();
             changeSome(overdue(), this::markSilent);

@@ -16,7 +16,6 @@ import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListSet;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -34,6 +33,7 @@ public final class NodeRegistry implements LiveMemory {
     private final NavigableSet<String> names = new ConcurrentSkipListSet<>();
     private final Map<String, List<String>> nodesByGpu = new ConcurrentHashMap<>();
     private final AtomicLong bytes = new AtomicLong();
+    private final AtomicLong earliestDueTicks = new AtomicLong(Long.MAX_VALUE);
     private final long maxBytes = Runtime.getRuntime().maxMemory() * 3 / 10;
     private final GpuConditionRepository conditions;
 
@@ -54,9 +54,25 @@ public final class NodeRegistry implements LiveMemory {
         return after("");
     }
 
-    /** Quicker than a search of {@link #all}, since it needs no order. */
-    boolean anyMatch(Predicate<NodeState> test) {
-        return nodes.values().stream().anyMatch(test);
+    /** Whether any node {@linkplain NodeState#isOverdue is overdue}. It passes over the nodes only once one may be. */
+    synchronized boolean hasOverdue(long upSinceTicks, long nowTicks) {
+        if (nowTicks < earliestDueTicks.get()) {
+            return false;
+        }
+        earliestDueTicks.set(Long.MAX_VALUE);
+        boolean found = false;
+        for (NodeState node : nodes.values()) {
+            noteDue(node);
+            found |= node.isOverdue(upSinceTicks, nowTicks);
+        }
+        return found;
+    }
+
+    /** A new state is noted once it is in the map, so that a pass which begins meanwhile sees it or keeps its time. */
+    private void noteDue(@Nullable NodeState node) {
+        if (node != null) {
+            earliestDueTicks.accumulateAndGet(node.dueAtTicks(), Math::min);
+        }
     }
 
     int size() {
@@ -138,12 +154,12 @@ public final class NodeRegistry implements LiveMemory {
 
     /** Keeps new readings, unless the node has changed or gone meanwhile. */
     void updateReadings(NodeState state) {
-        nodes.computeIfPresent(state.name(), (name, old) -> old.isOlderThan(state) ? replace(name, old, state) : old);
+        noteDue(nodes.computeIfPresent(state.name(), (name, old) -> old.isOlderThan(state) ? replace(name, old, state) : old));
     }
 
     void update(NodeState state) {
-        nodes.compute(
-                state.name(), (name, old) -> old == null || old.isOlderThan(state) ? replace(name, old, state) : old);
+        noteDue(nodes.compute(
+                state.name(), (name, old) -> old == null || old.isOlderThan(state) ? replace(name, old, state) : old));
     }
 
     void remove(String name, long version) {

@@ -22,6 +22,8 @@ import org.springframework.stereotype.Repository;
 @Repository
 @Order(0)
 public class NodeRepository implements ChangeListener {
+    private static final int ROWS_PER_READ = 200;
+
     private final JdbcClient jdbc;
     private final NodeRegistry registry;
     private final ReadingsRepository readingsRepository;
@@ -43,7 +45,7 @@ public class NodeRepository implements ChangeListener {
     @Override
     public void load(long afterRevision) {
         // In pages, because a driver may hold all of a query's rows at once.
-        for (List<Long> page = loadPage(afterRevision); !page.isEmpty(); ) {
+        for (List<Long> page = loadPage(afterRevision); page.size() == ROWS_PER_READ; ) {
             page = loadPage(page.getLast());
         }
     }
@@ -121,7 +123,7 @@ public class NodeRepository implements ChangeListener {
 
     /** Returns the revisions of the rows that it read. */
     private List<Long> loadPage(long afterRevision) {
-        return jdbc.sql("select * from nodes where revision > ? order by revision limit 200")
+        return jdbc.sql("select * from nodes where revision > ? order by revision limit " + ROWS_PER_READ)
                 .param(afterRevision)
                 .query((row, _) -> {
                     loadRow(row);

@@ -33,6 +33,13 @@ public record NodeState(
         return !isSilent() && TimeUnit.NANOSECONDS.toMillis(quietNanos) > MISSED_INTERVALS * inventory.intervalMillis();
     }
 
+    /** When it would be overdue at the earliest, if nothing more is heard of it. */
+    long dueAtTicks() {
+        return isSilent()
+                ? Long.MAX_VALUE
+                : readings.heardAtTicks() + TimeUnit.MILLISECONDS.toNanos(MISSED_INTERVALS * inventory.intervalMillis());
+    }
+
     /** An agent goes on listing a GPU that has gone, but without a reading. */
     boolean canRead(String gpu) {
         return readings.gpuMemory(inventory.indexOf(gpu)) != null;

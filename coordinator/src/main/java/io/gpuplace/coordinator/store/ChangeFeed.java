@@ -139,10 +139,13 @@ public final class ChangeFeed implements SmartInitializingSingleton {
         } else if (committed > revision) {
             listeners.forEach(listener -> listener.load(revision));
             for (Event event : log.eventsAfter(revision)) {
-                if (event.id() > committed) {
+                if (event.id() <= committed) {
+                    announce(event);
+                }
+                // Going on would ask for another page.
+                if (event.id() >= committed) {
                     break;
                 }
-                announce(event);
             }
             revision = committed;
         }
