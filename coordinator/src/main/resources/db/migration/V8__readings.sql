@@ -9,3 +9,7 @@ create table readings (
     written_in bigint, -- PostgreSQL's transaction id, by which replicas find the rows that are new to them
     written_by bigint -- a random number for each replica, which need not read its own rows back
 );
+
+-- One row, which a replica raises once a second while it turns reports away.
+create table overload (seconds bigint not null);
+insert into overload values (0);

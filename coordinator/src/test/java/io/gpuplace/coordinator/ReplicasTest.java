@@ -19,6 +19,7 @@ import io.gpuplace.api.Rank;
 import io.gpuplace.api.ReportReply;
 import io.gpuplace.api.internal.Readings;
 import io.gpuplace.coordinator.node.NodeFailureDetector;
+import io.gpuplace.coordinator.node.OverloadRepository;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
@@ -132,6 +133,27 @@ class ReplicasTest {
         a.put("/api/v1/nodes/n1/readings", Readings.of(ReadingsTest.busy(2).build(), digest));
 
         await().until(() -> b.get("/api/v1/nodes/n1").as(Node.class).sequence() == 2);
+    }
+
+    @Test
+    void noReplicaCallsANodeSilentForTimeInWhichAnotherTurnedReportsAway() {
+        NodeFailureDetector detector = replicas.getFirst().bean(NodeFailureDetector.class);
+        OverloadRepository calm = replicas.getFirst().bean(OverloadRepository.class);
+        OverloadRepository busy = replicas.getLast().bean(OverloadRepository.class);
+        a.put("/api/v1/nodes/n1", report("n1", 1).build());
+        calm.exchange();
+        clock.advance(Duration.ofSeconds(20));
+
+        busy.noteTurnedAway();
+        busy.exchange();
+        calm.exchange();
+
+        clock.advance(Duration.ofSeconds(20));
+        detector.detectSilentNodes();
+        assertThat(a.get("/api/v1/health").as(Health.class).nodes().silent()).isZero();
+        clock.advance(Duration.ofSeconds(11));
+        detector.detectSilentNodes();
+        assertThat(a.get("/api/v1/health").as(Health.class).nodes().silent()).isEqualTo(1);
     }
 
     @Test

@@ -154,7 +154,8 @@ public final class NodeRegistry implements LiveMemory {
 
     /** Keeps new readings, unless the node has changed or gone meanwhile. */
     void updateReadings(NodeState state) {
-        noteDue(nodes.computeIfPresent(state.name(), (name, old) -> old.isOlderThan(state) ? replace(name, old, state) : old));
+        noteDue(nodes.computeIfPresent(
+                state.name(), (name, old) -> old.isOlderThan(state) ? replace(name, old, state) : old));
     }
 
     void update(NodeState state) {

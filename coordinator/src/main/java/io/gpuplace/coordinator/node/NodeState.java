@@ -37,7 +37,8 @@ public record NodeState(
     long dueAtTicks() {
         return isSilent()
                 ? Long.MAX_VALUE
-                : readings.heardAtTicks() + TimeUnit.MILLISECONDS.toNanos(MISSED_INTERVALS * inventory.intervalMillis());
+                : readings.heardAtTicks()
+                        + TimeUnit.MILLISECONDS.toNanos(MISSED_INTERVALS * inventory.intervalMillis());
     }
 
     /** An agent goes on listing a GPU that has gone, but without a reading. */

@@ -1,7 +1,6 @@
 package io.gpuplace.coordinator.node;
 
 import io.gpuplace.coordinator.http.ProblemException;
-import io.gpuplace.coordinator.store.DatabaseStatus;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
@@ -24,10 +23,10 @@ public final class ReportAdmission {
     private final Semaphore admitted = new Semaphore(MAX_ADMITTED);
     private final Semaphore inProgress = new Semaphore(MAX_IN_PROGRESS, true);
     private final Semaphore cores = new Semaphore(Runtime.getRuntime().availableProcessors());
-    private final DatabaseStatus databaseStatus;
+    private final OverloadRepository overload;
 
-    ReportAdmission(DatabaseStatus databaseStatus) {
-        this.databaseStatus = databaseStatus;
+    ReportAdmission(OverloadRepository overload) {
+        this.overload = overload;
     }
 
     static ProblemException busy() {
@@ -38,7 +37,7 @@ public final class ReportAdmission {
     boolean turnsAway() {
         boolean full = admitted.availablePermits() == 0;
         if (full) {
-            databaseStatus.resumed();
+            overload.noteTurnedAway();
         }
         return full;
     }
@@ -55,8 +54,7 @@ public final class ReportAdmission {
     private <T> T with(Semaphore permits, long seconds, Supplier<T> work) {
         try {
             if (!permits.tryAcquire(seconds, TimeUnit.SECONDS)) {
-                // Nodes must not be called silent for time in which their reports were turned away.
-                databaseStatus.resumed();
+                overload.noteTurnedAway();
                 throw busy();
             }
         } catch (InterruptedException e) {

@@ -1,0 +1,49 @@
+package io.gpuplace.coordinator.node;
+
+import io.gpuplace.coordinator.store.Database;
+import io.gpuplace.coordinator.store.DatabaseStatus;
+import io.gpuplace.coordinator.store.WriteQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+import org.springframework.scheduling.annotation.Scheduled;
+import org.springframework.stereotype.Repository;
+
+/** Keeps every replica from calling nodes silent for time in which any of them turned reports away. */
+@Repository
+public class OverloadRepository {
+    private final Database database;
+    private final WriteQueue writes;
+    private final DatabaseStatus databaseStatus;
+    private final AtomicBoolean unsaved = new AtomicBoolean();
+    private @Nullable Long lastSeconds;
+
+    OverloadRepository(Database database, WriteQueue writes, DatabaseStatus databaseStatus) {
+        this.database = database;
+        this.writes = writes;
+        this.databaseStatus = databaseStatus;
+    }
+
+    public void noteTurnedAway() {
+        databaseStatus.resumed();
+        unsaved.set(true);
+    }
+
+    /** Tells the other replicas of this one's overload, and learns of theirs. */
+    @Scheduled(fixedDelay = 1000)
+    public synchronized void exchange() {
+        if (!database.isShared()) {
+            return;
+        }
+        if (unsaved.getAndSet(false)) {
+            writes.updateUnordered("update overload set seconds = seconds + 1");
+        }
+        long seconds = database.jdbc()
+                .sql("select seconds from overload")
+                .query(Long.class)
+                .single();
+        if (lastSeconds != null && lastSeconds != seconds) {
+            databaseStatus.resumed();
+        }
+        lastSeconds = seconds;
+    }
+}
