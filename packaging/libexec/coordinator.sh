@@ -12,6 +12,8 @@ fi
 coordinator_options=(
   -XX:MaxRAMPercentage=60 -XX:ErgoHeapSizeLimit=1g
   -XX:+UseG1GC -XX:MaxGCPauseMillis=20 -XX:+ExitOnOutOfMemoryError
+  # What outlives one collection is a node's state, and will outlive many: copying it again and again would be wasted.
+  -XX:MaxTenuringThreshold=1 -XX:+UseCompactObjectHeaders
   # Less inlining has the hot code compiled sooner, which counts when a whole cluster reports to a new process.
   -XX:FreqInlineSize=80 -XX:InlineSmallCode=1000 -XX:MaxInlineLevel=9
   -Xlog:disable -Xlog:all=warning:stderr
