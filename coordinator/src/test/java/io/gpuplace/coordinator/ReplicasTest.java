@@ -20,6 +20,7 @@ import io.gpuplace.api.ReportReply;
 import io.gpuplace.api.internal.Readings;
 import io.gpuplace.coordinator.node.NodeFailureDetector;
 import io.gpuplace.coordinator.node.OverloadRepository;
+import io.gpuplace.coordinator.store.DatabaseStatus;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
@@ -144,7 +145,7 @@ class ReplicasTest {
         calm.exchange();
         clock.advance(Duration.ofSeconds(20));
 
-        busy.noteTurnedAway();
+        replicas.getLast().bean(DatabaseStatus.class).turnedReportAway();
         busy.exchange();
         calm.exchange();
 

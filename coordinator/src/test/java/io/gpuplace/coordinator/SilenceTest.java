@@ -40,6 +40,18 @@ class SilenceTest extends ServiceTest {
     }
 
     @Test
+    void aNodeThatJoinsWithAShortIntervalIsSilentBeforeTheOthersAreDue() {
+        send("slow", report("slow", 1));
+        pass(Duration.ofSeconds(1));
+        send("quick", NodeReport.builder("boot", 1, 1));
+
+        pass(Duration.ofSeconds(20));
+
+        assertThat(node("quick").status()).isEqualTo(Status.SILENT);
+        assertThat(node("slow").status()).isEqualTo(Status.HEALTHY);
+    }
+
+    @Test
     void anEarlierBootIsLoggedOnceAndAcceptedWhenItsSuccessorIsSilent() {
         var log = new ListAppender<ILoggingEvent>();
         var logger = (Logger) LoggerFactory.getLogger("io.gpuplace.coordinator.node");

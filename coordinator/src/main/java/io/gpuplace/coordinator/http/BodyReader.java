@@ -114,8 +114,7 @@ public final class BodyReader {
         try {
             memory.reserve(bytes, true);
         } catch (ProblemException turnedAway) {
-            // Nodes must not be called silent for time in which their reports were turned away.
-            databaseStatus.resumed();
+            databaseStatus.turnedReportAway();
             throw turnedAway;
         }
     }

@@ -1,10 +1,12 @@
 package io.gpuplace.coordinator.node;
 
+import com.github.benmanes.caffeine.cache.Ticker;
 import io.gpuplace.api.Memory;
 import io.gpuplace.coordinator.condition.GpuConditionRepository;
 import io.gpuplace.coordinator.http.ProblemException;
 import io.gpuplace.coordinator.job.LiveMemory;
 import io.gpuplace.coordinator.job.StoredJob;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -33,11 +35,12 @@ public final class NodeRegistry implements LiveMemory {
     private final NavigableSet<String> names = new ConcurrentSkipListSet<>();
     private final Map<String, List<String>> nodesByGpu = new ConcurrentHashMap<>();
     private final AtomicLong bytes = new AtomicLong();
-    private final AtomicLong earliestDueTicks = new AtomicLong(Long.MAX_VALUE);
+    private final AtomicLong earliestDueTicks;
     private final long maxBytes = Runtime.getRuntime().maxMemory() * 3 / 10;
     private final GpuConditionRepository conditions;
 
-    NodeRegistry(GpuConditionRepository conditions) {
+    NodeRegistry(GpuConditionRepository conditions, Ticker ticker) {
+        earliestDueTicks = new AtomicLong(ticker.read());
         this.conditions = conditions;
     }
 
@@ -56,10 +59,10 @@ public final class NodeRegistry implements LiveMemory {
 
     /** Whether any node {@linkplain NodeState#isOverdue is overdue}. It passes over the nodes only once one may be. */
     synchronized boolean hasOverdue(long upSinceTicks, long nowTicks) {
-        if (nowTicks < earliestDueTicks.get()) {
+        if (nowTicks - earliestDueTicks.get() < 0) {
             return false;
         }
-        earliestDueTicks.set(Long.MAX_VALUE);
+        earliestDueTicks.set(nowTicks + Duration.ofHours(1).toNanos());
         boolean found = false;
         for (NodeState node : nodes.values()) {
             noteDue(node);
@@ -70,8 +73,9 @@ public final class NodeRegistry implements LiveMemory {
 
     /** A new state is noted once it is in the map, so that a pass which begins meanwhile sees it or keeps its time. */
     private void noteDue(@Nullable NodeState node) {
-        if (node != null) {
-            earliestDueTicks.accumulateAndGet(node.dueAtTicks(), Math::min);
+        if (node != null && !node.isSilent()) {
+            // Ticks may wrap around, so only their differences count.
+            earliestDueTicks.accumulateAndGet(node.dueAtTicks(), (one, other) -> one - other < 0 ? one : other);
         }
     }
 

@@ -35,10 +35,7 @@ public record NodeState(
 
     /** When it would be overdue at the earliest, if nothing more is heard of it. */
     long dueAtTicks() {
-        return isSilent()
-                ? Long.MAX_VALUE
-                : readings.heardAtTicks()
-                        + TimeUnit.MILLISECONDS.toNanos(MISSED_INTERVALS * inventory.intervalMillis());
+        return readings.heardAtTicks() + TimeUnit.MILLISECONDS.toNanos(MISSED_INTERVALS * inventory.intervalMillis());
     }
 
     /** An agent goes on listing a GPU that has gone, but without a reading. */

@@ -3,7 +3,6 @@ package io.gpuplace.coordinator.node;
 import io.gpuplace.coordinator.store.Database;
 import io.gpuplace.coordinator.store.DatabaseStatus;
 import io.gpuplace.coordinator.store.WriteQueue;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 import org.springframework.scheduling.annotation.Scheduled;
 import org.springframework.stereotype.Repository;
@@ -14,7 +13,7 @@ public class OverloadRepository {
     private final Database database;
     private final WriteQueue writes;
     private final DatabaseStatus databaseStatus;
-    private final AtomicBoolean unsaved = new AtomicBoolean();
+    private long lastTurnedAway;
     private @Nullable Long lastSeconds;
 
     OverloadRepository(Database database, WriteQueue writes, DatabaseStatus databaseStatus) {
@@ -23,19 +22,16 @@ public class OverloadRepository {
         this.databaseStatus = databaseStatus;
     }
 
-    public void noteTurnedAway() {
-        databaseStatus.resumed();
-        unsaved.set(true);
-    }
-
     /** Tells the other replicas of this one's overload, and learns of theirs. */
     @Scheduled(fixedDelay = 1000)
     public synchronized void exchange() {
         if (!database.isShared()) {
             return;
         }
-        if (unsaved.getAndSet(false)) {
+        long turnedAway = databaseStatus.reportsTurnedAway();
+        if (turnedAway != lastTurnedAway) {
             writes.updateUnordered("update overload set seconds = seconds + 1");
+            lastTurnedAway = turnedAway;
         }
         long seconds = database.jdbc()
                 .sql("select seconds from overload")

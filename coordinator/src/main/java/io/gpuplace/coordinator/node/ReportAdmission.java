@@ -1,6 +1,7 @@
 package io.gpuplace.coordinator.node;
 
 import io.gpuplace.coordinator.http.ProblemException;
+import io.gpuplace.coordinator.store.DatabaseStatus;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
@@ -23,10 +24,10 @@ public final class ReportAdmission {
     private final Semaphore admitted = new Semaphore(MAX_ADMITTED);
     private final Semaphore inProgress = new Semaphore(MAX_IN_PROGRESS, true);
     private final Semaphore cores = new Semaphore(Runtime.getRuntime().availableProcessors());
-    private final OverloadRepository overload;
+    private final DatabaseStatus databaseStatus;
 
-    ReportAdmission(OverloadRepository overload) {
-        this.overload = overload;
+    ReportAdmission(DatabaseStatus databaseStatus) {
+        this.databaseStatus = databaseStatus;
     }
 
     static ProblemException busy() {
@@ -37,7 +38,7 @@ public final class ReportAdmission {
     boolean turnsAway() {
         boolean full = admitted.availablePermits() == 0;
         if (full) {
-            overload.noteTurnedAway();
+            databaseStatus.turnedReportAway();
         }
         return full;
     }
@@ -54,7 +55,7 @@ public final class ReportAdmission {
     private <T> T with(Semaphore permits, long seconds, Supplier<T> work) {
         try {
             if (!permits.tryAcquire(seconds, TimeUnit.SECONDS)) {
-                overload.noteTurnedAway();
+                databaseStatus.turnedReportAway();
                 throw busy();
             }
         } catch (InterruptedException e) {

@@ -2,6 +2,7 @@ package io.gpuplace.coordinator.store;
 
 import com.github.benmanes.caffeine.cache.Ticker;
 import java.time.Duration;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -17,6 +18,7 @@ public final class DatabaseStatus {
     private static final long MAX_GAP_NANOS = Duration.ofSeconds(2).toNanos();
 
     private final Ticker ticker;
+    private final AtomicLong reportsTurnedAway = new AtomicLong();
     private volatile long heartbeatAt = System.nanoTime();
     private volatile @Nullable String failure;
     private volatile long sinceTicks;
@@ -42,6 +44,16 @@ public final class DatabaseStatus {
     public long upSinceTicks() {
         heartbeat();
         return isUp() ? sinceTicks : ticker.read();
+    }
+
+    /** Nodes must not be called silent for time in which their reports were turned away. */
+    public void turnedReportAway() {
+        reportsTurnedAway.incrementAndGet();
+        resumed();
+    }
+
+    public long reportsTurnedAway() {
+        return reportsTurnedAway.get();
     }
 
     /** Notes that this replica can take reports only from now on: after a start, an outage or an overload. */

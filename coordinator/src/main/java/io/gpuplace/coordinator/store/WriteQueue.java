@@ -77,8 +77,7 @@ public final class WriteQueue implements AutoCloseable {
         try {
             return submit(work);
         } catch (DatabaseException turnedAway) {
-            // Nodes must not be called silent for time in which their reports were turned away.
-            databaseStatus.resumed();
+            databaseStatus.turnedReportAway();
             throw turnedAway;
         }
     }
