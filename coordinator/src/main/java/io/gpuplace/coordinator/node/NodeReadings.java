@@ -1,10 +1,8 @@
 package io.gpuplace.coordinator.node;
 
-import io.gpuplace.api.GpuReading;
 import io.gpuplace.api.Json;
 import io.gpuplace.api.Limits;
 import io.gpuplace.api.Memory;
-import io.gpuplace.api.NicReading;
 import io.gpuplace.api.NodeReport;
 import io.gpuplace.api.Placement;
 import io.gpuplace.api.Rank;
@@ -14,17 +12,12 @@ import io.gpuplace.api.internal.Readings;
 import io.gpuplace.coordinator.store.Deflated;
 import java.time.Instant;
 import java.util.List;
+import java.util.Objects;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A node's last committed report, deflated, and its latest readings. The numbers that scrapes and look-ups need are in
- * arrays beside them.
- */
+/** A node's last committed report, deflated, and its latest readings. */
 public final class NodeReadings {
-    private static final int UNKNOWN = -1;
-    private static final int PER_RANK = 3;
-
     private final long sequence;
     private final long receivedAt;
     private final long heardAtTicks;
@@ -33,9 +26,10 @@ public final class NodeReadings {
     /** The JSON of the readings that came after the packed report; null if none have. */
     private final byte @Nullable [] doc;
 
-    private final double[] gpus;
-    private final double[] ports;
-    private final long[] ranks;
+    /** Those of an earlier sample until {@link #parsed}. */
+    private volatile MetricValues values;
+
+    private volatile boolean parsed;
 
     /** For each rank in the inventory, its place among those of the readings, which include ended and refused ones. */
     private final int[] rankPlaces;
@@ -52,58 +46,36 @@ public final class NodeReadings {
         this.receivedAt = receivedAt.toEpochMilli();
         this.packed = packed;
         doc = null;
-        gpus = new double[report.gpus().size() * GpuMetric.ALL.size()];
-        int next = 0;
-        for (GpuReading gpu : report.gpus()) {
-            for (GpuMetric metric : GpuMetric.ALL) {
-                gpus[next++] = metric.of(gpu);
-            }
-        }
-        ports = new double[report.nics().size() * NicMetric.ALL.size()];
-        next = 0;
-        for (NicReading port : report.nics()) {
-            for (NicMetric metric : NicMetric.ALL) {
-                ports[next++] = metric.of(port);
-            }
-        }
-        ranks = memoryOf(Readings.of(report, 0).ranks());
+        values = new MetricValues(report);
+        parsed = true;
         rankPlaces = rankPlaces(report, refused);
     }
 
-    private NodeReadings(NodeReadings earlier, Readings readings, byte[] doc, Instant receivedAt, long heardAtTicks) {
+    private NodeReadings(NodeReadings earlier, long sequence, byte[] doc, Instant receivedAt, long heardAtTicks) {
         this.heardAtTicks = heardAtTicks;
-        this.sequence = readings.sequence();
+        this.sequence = sequence;
         this.receivedAt = receivedAt.toEpochMilli();
         this.doc = doc;
         packed = earlier.packed;
         rankPlaces = earlier.rankPlaces;
-        ranks = memoryOf(readings.ranks());
-        gpus = earlier.gpus.clone();
-        for (int i = 0; i < readings.gpus().size(); i++) {
-            Readings.OfGpu gpu = readings.gpus().get(i);
-            gpus[slot(i, GpuMetric.MEMORY_USED)] = orNaN(gpu.usedBytes());
-            gpus[slot(i, GpuMetric.UTILIZATION)] = orNaN(gpu.utilizationPercent()) / 100;
-            gpus[slot(i, GpuMetric.TEMPERATURE)] = orNaN(gpu.temperatureCelsius());
-            gpus[slot(i, GpuMetric.POWER)] = orNaN(gpu.powerWatts());
-            gpus[slot(i, GpuMetric.ECC_CORRECTED)] = orNaN(gpu.eccCorrected());
-        }
-        ports = earlier.ports.clone();
-        for (int i = 0; i < readings.nics().size(); i++) {
-            ports[slot(i, NicMetric.LINK_DOWNS)] = orNaN(readings.nics().get(i).linkDowns());
-            ports[slot(i, NicMetric.ERRORS)] = orNaN(readings.nics().get(i).errors());
-        }
+        values = earlier.values;
     }
 
     /** Whether they are for as many GPUs, ranks and ports as the report has. */
     boolean fits(Readings readings) {
-        return readings.gpus().size() * GpuMetric.ALL.size() == gpus.length
-                && readings.ranks().size() * PER_RANK == ranks.length
-                && readings.nics().size() * NicMetric.ALL.size() == ports.length;
+        return values.fits(readings);
     }
 
     /** The same report with newer readings, which fit it. */
-    NodeReadings with(Readings readings, byte[] json, Instant received, long heardAt) {
-        return new NodeReadings(this, readings, json, received, heardAt);
+    NodeReadings with(Readings readings, Instant received, long heardAt) {
+        NodeReadings next = withStored(readings.sequence(), Json.bytes(readings), received, heardAt);
+        next.take(readings);
+        return next;
+    }
+
+    /** The same for readings from the database. Most are replaced before anyone asks, so they are parsed only then. */
+    NodeReadings withStored(long newerSequence, byte[] json, Instant received, long heardAt) {
+        return new NodeReadings(this, newerSequence, json, received, heardAt);
     }
 
     /** The same, with the latest readings packed into the report, so that it can be committed. */
@@ -118,25 +90,21 @@ public final class NodeReadings {
 
     /** NaN if unknown. */
     public double value(int gpu, GpuMetric metric) {
-        return gpus[slot(gpu, metric)];
+        return values().value(gpu, metric);
     }
 
     /** NaN if unknown. */
     public double value(int port, NicMetric metric) {
-        return ports[slot(port, metric)];
+        return values().value(port, metric);
     }
 
     public @Nullable Memory gpuMemory(int gpu) {
-        double used = value(gpu, GpuMetric.MEMORY_USED);
-        double total = value(gpu, GpuMetric.MEMORY_TOTAL);
-        return memory(
-                Double.isNaN(used) ? UNKNOWN : (long) used, Double.isNaN(total) ? UNKNOWN : (long) total, UNKNOWN);
+        return values().gpuMemory(gpu);
     }
 
     /** The memory of the rank at this place in the inventory. */
     public @Nullable Memory rankMemory(int index) {
-        int first = rankPlaces[index] * PER_RANK;
-        return memory(ranks[first], ranks[first + 1], ranks[first + 2]);
+        return values().rankMemory(rankPlaces[index]);
     }
 
     /** Parses the whole report again, and puts the latest readings in it. */
@@ -168,7 +136,7 @@ public final class NodeReadings {
     }
 
     long bytes() {
-        return packed.length + (doc == null ? 0 : doc.length) + 8L * (gpus.length + ports.length + ranks.length);
+        return packed.length + (doc == null ? 0 : doc.length) + values.bytes();
     }
 
     static byte[] pack(NodeReport report) {
@@ -178,6 +146,19 @@ public final class NodeReadings {
     /** Release 0.1.0 stored reports as they were sent, so their jobs may lack a state. */
     static NodeReport unpack(byte[] packed) {
         return NodeReports.normalised(Json.read(Deflated.REPORT.unpack(packed), NodeReport.class));
+    }
+
+    /** Threads that race here come to the same values. */
+    private MetricValues values() {
+        if (!parsed) {
+            take(Json.read(Objects.requireNonNull(doc), Readings.class));
+        }
+        return values;
+    }
+
+    private void take(Readings readings) {
+        values = new MetricValues(values, readings);
+        parsed = true;
     }
 
     private static int[] rankPlaces(NodeReport report, List<ReportReply.Refused> refused) {
@@ -193,40 +174,5 @@ public final class NodeReadings {
             }
         }
         return places.build().toArray();
-    }
-
-    private static long[] memoryOf(List<Readings.OfRank> ranks) {
-        long[] bytes = new long[ranks.size() * PER_RANK];
-        int next = 0;
-        for (Readings.OfRank rank : ranks) {
-            bytes[next++] = orUnknown(rank.usedBytes());
-            bytes[next++] = orUnknown(rank.totalBytes());
-            bytes[next++] = orUnknown(rank.peakBytes());
-        }
-        return bytes;
-    }
-
-    @SuppressWarnings("EnumOrdinal") // The array never leaves this process.
-    private static int slot(int gpu, GpuMetric metric) {
-        return gpu * GpuMetric.ALL.size() + metric.ordinal();
-    }
-
-    @SuppressWarnings("EnumOrdinal") // The array never leaves this process.
-    private static int slot(int port, NicMetric metric) {
-        return port * NicMetric.ALL.size() + metric.ordinal();
-    }
-
-    private static double orNaN(@Nullable Number value) {
-        return value == null ? Double.NaN : value.doubleValue();
-    }
-
-    private static long orUnknown(@Nullable Long bytes) {
-        return bytes == null ? UNKNOWN : bytes;
-    }
-
-    private static @Nullable Memory memory(long used, long total, long peak) {
-        return used < 0 && total < 0 && peak < 0
-                ? null
-                : new Memory(used < 0 ? null : used, total < 0 ? null : total, peak < 0 ? null : peak);
     }
 }

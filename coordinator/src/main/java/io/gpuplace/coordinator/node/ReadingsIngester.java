@@ -1,7 +1,6 @@
 package io.gpuplace.coordinator.node;
 
 import com.github.benmanes.caffeine.cache.Ticker;
-import io.gpuplace.api.Json;
 import io.gpuplace.api.ReportReply;
 import io.gpuplace.api.internal.Readings;
 import io.gpuplace.coordinator.http.ProblemException;
@@ -57,7 +56,7 @@ final class ReadingsIngester {
     }
 
     NodeState keep(NodeState old, Readings readings) {
-        NodeState next = old.with(old.readings().with(readings, Json.bytes(readings), clock.instant(), ticker.read()));
+        NodeState next = old.with(old.readings().with(readings, clock.instant(), ticker.read()));
         registry.requireRoom(old, next.bytes());
         registry.updateReadings(next);
         repository.saveLater(next.name());

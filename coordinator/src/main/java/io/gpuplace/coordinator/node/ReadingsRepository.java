@@ -1,8 +1,6 @@
 package io.gpuplace.coordinator.node;
 
 import com.github.benmanes.caffeine.cache.Ticker;
-import io.gpuplace.api.Json;
-import io.gpuplace.api.internal.Readings;
 import io.gpuplace.coordinator.store.ChangeFeed;
 import io.gpuplace.coordinator.store.ChangeListener;
 import io.gpuplace.coordinator.store.Database;
@@ -185,11 +183,7 @@ public class ReadingsRepository implements ChangeListener {
         NodeState node = registry.node(row.node());
         if (node != null && node.version() == row.version() && node.isOlderThan(row.version(), row.sequence())) {
             registry.updateReadings(node.with(node.readings()
-                    .with(
-                            Json.read(row.doc(), Readings.class),
-                            row.doc(),
-                            Instant.ofEpochMilli(row.receivedAt()),
-                            ticker.read())));
+                    .withStored(row.sequence(), row.doc(), Instant.ofEpochMilli(row.receivedAt()), ticker.read())));
         }
     }
 }
