@@ -46,7 +46,7 @@ final class Benchmark {
                     switch (part) {
                         case "surge" -> new FleetBenchmark(service).surge();
                         case "fleet" -> new FleetBenchmark(service).hold(hold);
-                        case "replicas" -> new FleetBenchmark(service).replicas(hold.dividedBy(10));
+                        case "replicas" -> new FleetBenchmark(service).replicas(hold);
                         case "growth" -> new FleetBenchmark(service).growth();
                         case "lookups" -> benchmark.lookups();
                         case "job" -> benchmark.largeJob();

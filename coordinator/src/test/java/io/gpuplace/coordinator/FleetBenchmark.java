@@ -121,32 +121,53 @@ final class FleetBenchmark {
         fleet.manner = BenchAgent.Manner.WITHOUT_SUMMARIES;
     }
 
-    /** The same cluster on one replica, and then on two, with each request going to either. */
+    /**
+     * The same cluster on one replica, and on two with each request going to either. The host's speed drifts by more than
+     * the ratio can bear, so the two take turns, an interval at a time. Each replica is its own baseline.
+     */
     void replicas(Duration span) throws Exception {
         try (var fleet = new BenchFleet(service.address(), nodes)) {
             fill(fleet, nodes);
-            Thread.sleep(span);
-            double alone = cores(span, service)[0];
+            Thread.sleep(span.dividedBy(10));
+            service.note(
+                    "one replica, before the other starts",
+                    "%.2f cores".formatted(cores(span.dividedBy(10), service)[0]));
             try (BenchService second = service.replica()) {
                 // As a load balancer's slow start does, since code that is not compiled yet is many times slower.
-                for (int share = 16; share >= 1; share /= 2) {
+                for (int share : List.of(16, 8, 4, 2, 1, 0)) {
                     fleet.replicas = IntStream.rangeClosed(0, share)
                             .mapToObj(i -> i == 0 ? second.address() : service.address())
                             .toList();
                     Thread.sleep(BenchFleet.INTERVAL);
                 }
-                Thread.sleep(span.multipliedBy(2));
-                fleet.refused.set(0);
-                double[] each = cores(span, service, second);
-                double ratio = Math.max(each[0], each[1]) / alone;
-                service.judge(
-                        "%,d nodes on two replicas".formatted(nodes),
-                        "%.2f and %.2f cores, one alone %.2f, ratio %.2f, %d refused"
-                                .formatted(each[0], each[1], alone, ratio, fleet.refused.get()),
-                        "0.65",
-                        ratio <= 0.65);
+                Thread.sleep(span.dividedBy(5));
+                compareInTurn(fleet, span, service, second);
                 judgeSilence();
             }
+        }
+    }
+
+    private void compareInTurn(BenchFleet fleet, Duration span, BenchService... replicas) throws InterruptedException {
+        int rounds = (int) Math.max(1, span.dividedBy(BenchFleet.INTERVAL.multipliedBy(4)));
+        double[] alone = new double[2];
+        double[] sharing = new double[2];
+        fleet.refused.set(0);
+        for (int turn = 0; turn < 2 * rounds; turn++) {
+            int one = turn % 2;
+            fleet.replicas = List.of(replicas[one].address());
+            alone[one] += cores(BenchFleet.INTERVAL, replicas[one])[0] / rounds;
+            fleet.replicas = Arrays.stream(replicas).map(BenchService::address).toList();
+            double[] each = cores(BenchFleet.INTERVAL, replicas);
+            Arrays.setAll(sharing, i -> sharing[i] + each[i] / (2.0 * rounds));
+        }
+        for (int i = 0; i < 2; i++) {
+            double ratio = sharing[i] / alone[i];
+            service.judge(
+                    "%,d nodes on two replicas: replica %d".formatted(nodes, i + 1),
+                    "%.2f cores, %.2f when it takes all, ratio %.2f, %d refused"
+                            .formatted(sharing[i], alone[i], ratio, fleet.refused.get()),
+                    "0.65",
+                    ratio <= 0.65);
         }
     }
 
