@@ -19,15 +19,11 @@ import io.gpuplace.api.Rank;
 import io.gpuplace.api.ReportReply;
 import io.gpuplace.api.internal.Readings;
 import io.gpuplace.coordinator.node.NodeFailureDetector;
-import io.gpuplace.coordinator.node.OverloadRepository;
-import io.gpuplace.coordinator.store.DatabaseStatus;
-import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
@@ -35,35 +31,9 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.Timeout;
-import org.junit.jupiter.api.io.TempDir;
 
-@Timeout(120)
-class ReplicasTest {
-    private final TestClock clock = new TestClock();
-    private final List<Coordinator> replicas = new ArrayList<>();
-    private String database;
-    private Http a;
-    private Http b;
-
-    @BeforeEach
-    void start(@TempDir Path folder) throws Exception {
-        List<String> options = Storage.POSTGRES.fresh(folder);
-        database = Postgres.databaseOf(options.getLast());
-        replicas.add(ServiceTest.start(options, clock, Map.of(), null));
-        replicas.add(ServiceTest.start(options, clock, Map.of(), null));
-        a = new Http(replicas.getFirst().address());
-        b = new Http(replicas.getLast().address());
-    }
-
-    @AfterEach
-    void stop() {
-        replicas.forEach(Coordinator::close);
-    }
-
+class ReplicasTest extends TwoReplicas {
     @Test
     void eachServesAtOnceWhatTheOtherAcknowledged() throws Exception {
         try (Stream<String> lines = EventsTest.subscribe(b, null)) {
@@ -134,50 +104,6 @@ class ReplicasTest {
         a.put("/api/v1/nodes/n1/readings", Readings.of(ReadingsTest.busy(2).build(), digest));
 
         await().until(() -> b.get("/api/v1/nodes/n1").as(Node.class).sequence() == 2);
-    }
-
-    @Test
-    void noReplicaCallsANodeSilentForTimeInWhichAnotherTurnedReportsAway() {
-        NodeFailureDetector detector = replicas.getFirst().bean(NodeFailureDetector.class);
-        OverloadRepository calm = replicas.getFirst().bean(OverloadRepository.class);
-        OverloadRepository busy = replicas.getLast().bean(OverloadRepository.class);
-        a.put("/api/v1/nodes/n1", report("n1", 1).build());
-        calm.exchange();
-        clock.advance(Duration.ofSeconds(20));
-
-        replicas.getLast().bean(DatabaseStatus.class).turnedReportAway();
-        busy.exchange();
-        calm.exchange();
-
-        clock.advance(Duration.ofSeconds(20));
-        detector.detectSilentNodes();
-        assertThat(a.get("/api/v1/health").as(Health.class).nodes().silent()).isZero();
-        clock.advance(Duration.ofSeconds(11));
-        detector.detectSilentNodes();
-        assertThat(a.get("/api/v1/health").as(Health.class).nodes().silent()).isEqualTo(1);
-    }
-
-    @Test
-    void replicasWhoseClocksDisagreeJudgeSilenceAlike() {
-        var ahead = new TestClock();
-        ahead.step(Duration.ofHours(1));
-        Coordinator third =
-                ServiceTest.start(List.of("--database", Postgres.shared().url(database)), ahead, Map.of(), null);
-        replicas.add(third);
-        var c = new Http(third.address());
-        ahead.advance(Duration.ofMinutes(20));
-        a.put("/api/v1/nodes/n1", report("n1", 1).build());
-        a.put("/api/v1/jobs/watch", job("watch", 1, RUNNING, rank(0, "n9", 0)).build());
-        c.put("/api/v1/nodes/n2", report("n2", 1).build());
-
-        third.bean(NodeFailureDetector.class).detectSilentNodes();
-        third.bean(NodeFailureDetector.class).detectAbandonedJobs();
-        assertThat(a.get("/api/v1/health").as(Health.class).nodes().silent()).isZero();
-        assertThat(a.get("/api/v1/jobs/watch").as(Placement.class).state()).isEqualTo(RUNNING);
-
-        clock.advance(Duration.ofSeconds(31));
-        replicas.getFirst().bean(NodeFailureDetector.class).detectSilentNodes();
-        assertThat(c.get("/api/v1/health").as(Health.class).nodes().silent()).isEqualTo(2);
     }
 
     @Test

@@ -74,7 +74,7 @@ public final class NodeFailureDetector {
 
     @Scheduled(fixedDelay = 500)
     public void detectSilentNodes() {
-        while (registry.hasOverdue(databaseStatus.upSinceTicks(), ticker.read())) {
+        while (registry.hasOverdue(databaseStatus.takesReportsSinceTicks(), ticker.read())) {
             // Another replica may have heard from them.
             readings.follow();
             changeSome(overdue(), this::markSilent);
@@ -82,9 +82,9 @@ public final class NodeFailureDetector {
     }
 
     private Predicate<NodeState> overdue() {
-        long upSince = databaseStatus.upSinceTicks();
+        long since = databaseStatus.takesReportsSinceTicks();
         long now = ticker.read();
-        return node -> node.isOverdue(upSince, now);
+        return node -> node.isOverdue(since, now);
     }
 
     @Scheduled(initialDelayString = "5s", fixedDelayString = "1m")

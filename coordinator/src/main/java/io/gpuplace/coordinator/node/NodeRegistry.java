@@ -58,7 +58,7 @@ public final class NodeRegistry implements LiveMemory {
     }
 
     /** Whether any node {@linkplain NodeState#isOverdue is overdue}. It passes over the nodes only once one may be. */
-    synchronized boolean hasOverdue(long upSinceTicks, long nowTicks) {
+    synchronized boolean hasOverdue(long sinceTicks, long nowTicks) {
         if (nowTicks - earliestDueTicks.get() < 0) {
             return false;
         }
@@ -66,7 +66,7 @@ public final class NodeRegistry implements LiveMemory {
         boolean found = false;
         for (NodeState node : nodes.values()) {
             noteDue(node);
-            found |= node.isOverdue(upSinceTicks, nowTicks);
+            found |= node.isOverdue(sinceTicks, nowTicks);
         }
         return found;
     }

@@ -28,14 +28,18 @@ public record NodeState(
     }
 
     /** Whether it has missed three reports, counting only from when the service could have taken them. */
-    boolean isOverdue(long upSinceTicks, long nowTicks) {
-        long quietNanos = Math.min(nowTicks - upSinceTicks, nowTicks - readings.heardAtTicks());
-        return !isSilent() && TimeUnit.NANOSECONDS.toMillis(quietNanos) > MISSED_INTERVALS * inventory.intervalMillis();
+    boolean isOverdue(long sinceTicks, long nowTicks) {
+        long quietNanos = Math.min(nowTicks - sinceTicks, nowTicks - readings.heardAtTicks());
+        return !isSilent() && quietNanos > timeoutNanos();
     }
 
     /** When it would be overdue at the earliest, if nothing more is heard of it. */
     long dueAtTicks() {
-        return readings.heardAtTicks() + TimeUnit.MILLISECONDS.toNanos(MISSED_INTERVALS * inventory.intervalMillis());
+        return readings.heardAtTicks() + timeoutNanos();
+    }
+
+    private long timeoutNanos() {
+        return TimeUnit.MILLISECONDS.toNanos(MISSED_INTERVALS * inventory.intervalMillis());
     }
 
     /** An agent goes on listing a GPU that has gone, but without a reading. */

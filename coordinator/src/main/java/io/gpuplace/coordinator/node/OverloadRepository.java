@@ -38,7 +38,7 @@ public class OverloadRepository {
                 .query(Long.class)
                 .single();
         if (lastSeconds != null && lastSeconds != seconds) {
-            databaseStatus.resumed();
+            databaseStatus.noteOverload();
         }
         lastSeconds = seconds;
     }

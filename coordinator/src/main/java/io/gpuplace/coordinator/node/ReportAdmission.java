@@ -34,13 +34,8 @@ public final class ReportAdmission {
         return ProblemException.of(503, "the coordinator is busy with other nodes' reports");
     }
 
-    /** Whether there is no place now. The caller must then refuse its report. */
-    boolean turnsAway() {
-        boolean full = admitted.availablePermits() == 0;
-        if (full) {
-            databaseStatus.turnedReportAway();
-        }
-        return full;
+    boolean isFull() {
+        return admitted.availablePermits() == 0;
     }
 
     <T> T admit(Supplier<T> work) {

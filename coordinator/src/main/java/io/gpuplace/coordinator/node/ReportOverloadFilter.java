@@ -1,6 +1,7 @@
 package io.gpuplace.coordinator.node;
 
 import io.gpuplace.coordinator.http.ProblemException;
+import io.gpuplace.coordinator.store.DatabaseStatus;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;
 import jakarta.servlet.http.HttpFilter;
@@ -26,10 +27,12 @@ final class ReportOverloadFilter extends HttpFilter {
     private static final String NODES = "/api/v1/nodes/";
 
     private final transient ReportAdmission admission;
+    private final transient DatabaseStatus databaseStatus;
     private final ProblemException busy = ReportAdmission.busy();
     private final byte[] body;
 
-    ReportOverloadFilter(ReportAdmission admission, JsonMapper json) {
+    ReportOverloadFilter(ReportAdmission admission, DatabaseStatus databaseStatus, JsonMapper json) {
+        this.databaseStatus = databaseStatus;
         this.admission = admission;
         body = json.writeValueAsBytes(busy.getBody());
     }
@@ -40,10 +43,11 @@ final class ReportOverloadFilter extends HttpFilter {
         String path = request.getRequestURI();
         boolean wholeReport =
                 request.getMethod().equals("PUT") && path.startsWith(NODES) && path.indexOf('/', NODES.length()) < 0;
-        if (!wholeReport || !admission.turnsAway()) {
+        if (!wholeReport || !admission.isFull()) {
             chain.doFilter(request, response);
             return;
         }
+        databaseStatus.turnedReportAway();
         ServerHttpObservationFilter.findObservationContext(request)
                 .ifPresent(observation -> observation.setPathPattern(NODES + "{name}"));
         response.setStatus(busy.getStatusCode().value());

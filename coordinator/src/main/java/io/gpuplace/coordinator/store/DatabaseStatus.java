@@ -22,10 +22,12 @@ public final class DatabaseStatus {
     private volatile long heartbeatAt = System.nanoTime();
     private volatile @Nullable String failure;
     private volatile long sinceTicks;
+    private volatile long overloadedAtTicks;
 
     DatabaseStatus(Ticker ticker) {
         this.ticker = ticker;
         sinceTicks = ticker.read();
+        overloadedAtTicks = sinceTicks;
     }
 
     /** Throws if a write would fail. */
@@ -40,24 +42,35 @@ public final class DatabaseStatus {
         return failure == null;
     }
 
-    /** The start of the unbroken time in which this replica could take reports. */
+    /** The start of the unbroken time in which this replica could take writes. */
     public long upSinceTicks() {
         heartbeat();
         return isUp() ? sinceTicks : ticker.read();
     }
 
-    /** Nodes must not be called silent for time in which their reports were turned away. */
+    /** The same, but no earlier than the last overload: a node whose reports were turned away is not silent. */
+    public long takesReportsSinceTicks() {
+        long upSince = upSinceTicks();
+        long overloadedAt = overloadedAtTicks;
+        return overloadedAt - upSince > 0 ? overloadedAt : upSince;
+    }
+
     public void turnedReportAway() {
         reportsTurnedAway.incrementAndGet();
-        resumed();
+        noteOverload();
+    }
+
+    /** Notes that this replica or another has just turned reports away. */
+    public void noteOverload() {
+        overloadedAtTicks = ticker.read();
     }
 
     public long reportsTurnedAway() {
         return reportsTurnedAway.get();
     }
 
-    /** Notes that this replica can take reports only from now on: after a start, an outage or an overload. */
-    public void resumed() {
+    /** Notes that this replica can take writes only from now on: after a start, an outage or a suspension. */
+    void resumed() {
         sinceTicks = ticker.read();
         heartbeatAt = System.nanoTime();
     }
@@ -81,6 +94,8 @@ public final class DatabaseStatus {
         if (failure != null) {
             LOG.info("The database takes writes again");
             resumed();
+            // Only now can the other replicas be told of the reports that were refused meanwhile.
+            turnedReportAway();
             failure = null;
         }
     }
