@@ -73,7 +73,7 @@ class ReplicaSilenceTest extends TwoReplicas {
                     .isEqualTo(503);
             statement.execute("alter table away rename to events");
         }
-        await().until(() -> b.get("/readyz").status() == 200);
+        await().until(() -> a.get("/readyz").status() == 200 && b.get("/readyz").status() == 200);
 
         assertThreeIntervalsStartAgain();
     }

@@ -54,14 +54,11 @@ public final class StackText {
         // A rank that reads MPI's clock is not waiting for anyone.
         String waitsIn = call == null || call.regionMatches(true, 0, "MPI_Wtime", 0, 9) ? null : call;
         List<MatchResult> callers = frames.subList(outermostMpi + 1, frames.size());
-        List<MatchResult> own = callers.stream()
+        return callers.stream()
                 .filter(frame -> fileName(frame.group(2)).equals(fileName(program)))
-                .toList();
-        // The stub through which a program calls a library (its PLT) has no name, but its caller may have.
-        return own.stream()
-                .filter(frame -> frame.group(1) != null)
+                // The stub through which a program calls a library (its PLT) has no name, and is always innermost.
+                .filter(frame -> frame.group(1) != null || !frame.group().startsWith("#0 "))
                 .findFirst()
-                .or(() -> own.stream().findFirst())
                 .or(() -> callers.stream().findFirst())
                 .or(() -> frames.stream().findFirst())
                 .map(frame ->
