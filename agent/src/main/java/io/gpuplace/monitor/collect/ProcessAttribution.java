@@ -254,11 +254,14 @@ final class ProcessAttribution {
                     planned = header.planned();
                     attributeToClaim(entry, claimed, claimed.rank(), ancestry.get(distance));
                 } else if (!fromClaim
-                        && claimed.holder() != null
-                        && claimed.rank() != null
+                        && derived != null
                         && Holding.nameOf(entry.name(), claimed).equals(slot)) {
-                    // A daemon has left its rank's line of descent, but has its variables.
-                    attributeToClaim(entry, claimed, claimed.rank(), claimed.holder());
+                    // A daemon has left its rank's line of descent, and a rank can't note its arrival on a full disk.
+                    attributeToClaim(
+                            entry,
+                            claimed,
+                            Objects.requireNonNullElse(claimed.rank(), derived.rank()),
+                            Objects.requireNonNullElse(claimed.holder(), derived.rankProcess()));
                 } else if (!fromClaim
                         && orphan
                         && derived != null
