@@ -138,6 +138,22 @@ class RankLivesTest extends OnFixtureNode {
                 .containsExactly("job", end, false, "completed");
     }
 
+    @ParameterizedTest
+    @CsvSource({"openmpi, false", "slurm, true"})
+    void noProcessBecomesARankByNamingAHooksRecordOrTheSlotOfAnOuterLauncher(String launcher, boolean planned)
+            throws IOException {
+        StoredClaim claim = node.claim("job", launcher, planned, FixtureNode.NOT_ARRIVED);
+        Map<String, String> variables = new HashMap<>(FixtureNode.openMpi(0, 1));
+        variables.putAll(Map.of(StoredClaim.VARIABLE, claim.name(), "GPUPLACE_LOCAL_RANK", "0"));
+        node.start(201, LAUNCHER, variables);
+        node.hold(0, 201, GIB);
+
+        assertThat(node.sample().jobs())
+                .filteredOn(job -> job.ranks().getFirst().memory() != null)
+                .extracting(Placement::id)
+                .containsExactly("77");
+    }
+
     @Test
     void aJobBetweenTwoSamplesHasItsTrueEndOrElseItsStartAsAnEstimate() throws IOException {
         Instant start = node.now;

@@ -255,6 +255,8 @@ final class ProcessAttribution {
                     attributeToClaim(entry, claimed, claimed.rank(), ancestry.get(distance));
                 } else if (!fromClaim
                         && derived != null
+                        && header.planned()
+                        && (claimed.holder() != null || !hasNestedLauncher(derived, header))
                         && Holding.nameOf(entry.name(), claimed).equals(slot)) {
                     // A daemon has left its rank's line of descent, and a rank can't note its arrival on a full disk.
                     attributeToClaim(
