@@ -142,6 +142,9 @@ public final class Main {
             out.flush();
         } catch (RuntimeException e) {
             opened.close();
+            if (DatabaseException.driverErrorIn(e) != null) {
+                throw DatabaseException.of("cannot read the database", e);
+            }
             throw new IllegalArgumentException(whyNotStarted(e), e);
         }
     }

@@ -21,6 +21,10 @@ import java.net.URI;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.Statement;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
@@ -196,6 +200,30 @@ class ProcessTest {
         Outcome away = run(Map.of("GPUPLACE_DATABASE", Postgres.shared().url("absent") + "&password=hidden"));
         assertThat(away.status()).isEqualTo(4);
         assertThat(away.err()).contains("absent").doesNotContain("hidden");
+    }
+
+    @Test
+    void aDatabaseThatGoesAwayDuringTheStartIsUnavailableAndNoBadUsage() throws Exception {
+        List<String> options = Storage.POSTGRES.fresh(folder);
+        ServiceTest.start(options, new TestClock(), Map.of(), null).close();
+        try (var starter = Executors.newSingleThreadExecutor();
+                Connection holder = DriverManager.getConnection(options.getLast());
+                Connection killer = DriverManager.getConnection(options.getLast());
+                Statement lock = holder.createStatement();
+                Statement kill = killer.createStatement()) {
+            holder.setAutoCommit(false);
+            lock.execute("lock table nodes");
+            Future<Outcome> start = starter.submit(() -> run(Map.of(), "--port", "0", "--database", options.getLast()));
+
+            await().atMost(Duration.ofSeconds(50)).until(() -> {
+                kill.execute("select pg_terminate_backend(pid) from pg_stat_activity"
+                        + " where datname = current_database() and wait_event_type = 'Lock'");
+                return start.isDone();
+            });
+
+            assertThat(start.get().status()).isEqualTo(4);
+            assertThat(start.get().err()).contains("cannot read the database: ").doesNotContain("null");
+        }
     }
 
     private void refused(String reason, Map<String, String> environment, String... arguments) {

@@ -55,8 +55,8 @@ final class ProblemAdvice {
         long last = loggedAt.get();
         if (now - last >= LOG_PAUSE_NANOS && loggedAt.compareAndSet(last, now)) {
             LOG.warn(
-                    "The database cannot be read: {}",
-                    failure.getMostSpecificCause().getMessage());
+                    "{}",
+                    DatabaseException.of("The database cannot be read", failure).getMessage());
         }
         return ProblemException.of(503, "the database cannot be read now");
     }
