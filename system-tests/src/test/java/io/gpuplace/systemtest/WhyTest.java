@@ -140,7 +140,9 @@ class WhyTest {
                     .isEqualTo(answer);
 
             assertThat(why("other", "--simulate", DEMO_MACHINE).exitWith(2).err())
-                    .contains("no job of yours named 'other'", "spins (");
+                    .contains("no job of yours named 'other'")
+                    // The list has other tests' jobs too, and is cut short if they are many.
+                    .containsAnyOf("spins (", " more. ");
         }
     }
 
