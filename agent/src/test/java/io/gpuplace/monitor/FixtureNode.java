@@ -196,6 +196,12 @@ public final class FixtureNode implements AutoCloseable {
                 "Uid:\t" + uid + "\t" + uid + "\nNSpid:\t" + pid + "\t" + innerPid + "\nCpus_allowed_list:\t" + cpus);
     }
 
+    /** Only root can. */
+    void giveToNobody(int pid) throws IOException {
+        Files.setAttribute(root.resolve("proc/" + pid), "unix:uid", 65_534);
+        write("proc/" + pid + "/status", "Uid:\t65534\t65534\nCpus_allowed_list:\t0-31");
+    }
+
     void end(int... pids) throws IOException {
         for (int pid : pids) {
             Files.delete(root.resolve("proc/" + pid + "/stat"));
@@ -217,15 +223,19 @@ public final class FixtureNode implements AutoCloseable {
         list.add(new GpuProcess(pid, bytes));
     }
 
-    /** Gives rank N, which is that process or {@link #NOT_ARRIVED}, GPU N and the CPUs near it. */
     StoredClaim claim(String job, String launcher, boolean planned, int... pids) {
+        return claims.write(draft(job, launcher, planned, pids));
+    }
+
+    /** Gives rank N, which is that process or {@link #NOT_ARRIVED}, GPU N and the CPUs near it. */
+    Claim draft(String job, String launcher, boolean planned, int... pids) {
         List<Claim.RankSlot> slots = new ArrayList<>();
         for (int rank = 0; rank < pids.length; rank++) {
             Slot slot = new Slot(
                     List.of(gpu(rank)), MACHINE.locationOf(gpu(rank).pci()).near(), List.of(0), List.of());
             slots.add(new Claim.RankSlot(rank, rank, slot, pids[rank] == NOT_ARRIVED ? null : id(pids[rank]), false));
         }
-        return claims.write(new Claim(
+        return new Claim(
                 new Claim.Header(
                         job,
                         "key",
@@ -244,7 +254,7 @@ public final class FixtureNode implements AutoCloseable {
                         null,
                         null),
                 slots,
-                List.of()));
+                List.of());
     }
 
     /** What a hook records of a Slurm job: the step of one task, or the allocation itself if there is no pid. */

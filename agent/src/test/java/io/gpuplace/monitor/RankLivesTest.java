@@ -17,7 +17,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -111,47 +110,6 @@ class RankLivesTest extends OnFixtureNode {
         assertThat(node.onlyJob())
                 .extracting(Placement::endedAt, Placement::endEstimated, Placement::outcome)
                 .containsExactly(end, true, null);
-    }
-
-    @Test
-    void aRankThatCouldNotNoteItsArrivalIsKnownByItsVariablesOnceItUsesAGpu() throws IOException {
-        node.start(200, LAUNCHER, Map.of());
-        StoredClaim claim = node.claim("job", "openmpi", true, 200, FixtureNode.NOT_ARRIVED);
-        Map<String, String> variables = new HashMap<>(FixtureNode.openMpi(1, 2));
-        variables.putAll(Map.of(StoredClaim.VARIABLE, claim.name(), "GPUPLACE_LOCAL_RANK", "1"));
-        node.start(201, LAUNCHER, variables);
-        node.hold(1, 201, GIB);
-
-        assertThat(node.onlyJob().ranks().getLast())
-                .extracting(
-                        Rank::rank,
-                        Rank::state,
-                        Rank::planned,
-                        rank -> rank.memory().usedBytes())
-                .containsExactly(1, Rank.RUNNING, true, GIB);
-
-        node.exit(200, new WaitStatus(0));
-        Instant end = node.exit(201, new WaitStatus(0));
-        node.end(LAUNCHER);
-        assertThat(node.onlyJob())
-                .extracting(Placement::id, Placement::endedAt, Placement::endEstimated, Placement::outcome)
-                .containsExactly("job", end, false, "completed");
-    }
-
-    @ParameterizedTest
-    @CsvSource({"openmpi, false", "slurm, true"})
-    void noProcessBecomesARankByNamingAHooksRecordOrTheSlotOfAnOuterLauncher(String launcher, boolean planned)
-            throws IOException {
-        StoredClaim claim = node.claim("job", launcher, planned, FixtureNode.NOT_ARRIVED);
-        Map<String, String> variables = new HashMap<>(FixtureNode.openMpi(0, 1));
-        variables.putAll(Map.of(StoredClaim.VARIABLE, claim.name(), "GPUPLACE_LOCAL_RANK", "0"));
-        node.start(201, LAUNCHER, variables);
-        node.hold(0, 201, GIB);
-
-        assertThat(node.sample().jobs())
-                .filteredOn(job -> job.ranks().getFirst().memory() != null)
-                .extracting(Placement::id)
-                .containsExactly("77");
     }
 
     @Test

@@ -14,6 +14,7 @@ import io.gpuplace.placement.claim.Claim;
 import io.gpuplace.placement.claim.ClaimLiveness;
 import io.gpuplace.placement.claim.Holding;
 import io.gpuplace.placement.claim.StoredClaim;
+import io.gpuplace.plan.Slot;
 import io.gpuplace.system.linux.Proc;
 import io.gpuplace.system.linux.ProcessId;
 import io.gpuplace.system.node.LocalNode;
@@ -255,6 +256,7 @@ final class ProcessAttribution {
                     attributeToClaim(entry, claimed, claimed.rank(), ancestry.get(distance));
                 } else if (!fromClaim
                         && derived != null
+                        && isOwnUsers(entry, derived)
                         && header.planned()
                         && (claimed.holder() != null || !hasNestedLauncher(derived, header))
                         && Holding.nameOf(entry.name(), claimed).equals(slot)) {
@@ -267,12 +269,19 @@ final class ProcessAttribution {
                 } else if (!fromClaim
                         && orphan
                         && derived != null
+                        && isOwnUsers(entry, derived)
                         && claimed.holder() != null
                         && isOrphanOf(entry, claimed, derived)) {
                     attributeToClaim(entry, claimed, derived.rank(), claimed.holder());
                 }
             }
         }
+    }
+
+    /** Anyone can set variables, so they lead to a claim of root's only if root made it for this process's user. */
+    private boolean isOwnUsers(ClaimCollector.Entry entry, RankMembership derived) {
+        return entry.folder().uid() == uid
+                || entry.job().user().equals(derived.job().user());
     }
 
     /** A hook records the scheduler's tasks, and knows nothing of the ranks that torchrun or mpirun start in them. */
@@ -292,7 +301,9 @@ final class ProcessAttribution {
     }
 
     private void attributeToClaim(ClaimCollector.Entry entry, Claim.RankSlot claimed, int rank, ProcessId holder) {
-        membership = new RankMembership(entry.launch(), rank, claimed.localRank(), holder);
+        // A claim itself gives plans only to the ranks whose numbers it has.
+        Slot plan = claimed.rank() == null ? claimed.slot() : null;
+        membership = new RankMembership(entry.launch(), rank, claimed.localRank(), holder, plan);
         fromClaim = true;
     }
 }
