@@ -163,6 +163,16 @@ class CheckerTest {
     }
 
     @Test
+    void aFullDiskDoesNotExcuseTheMissingStartOfARankThatWasSampled() {
+        String sampled = JOURNAL.replace("started: 8401, ", "").replace("interval: 1000", "interval: 200")
+                + "{kind: fault, name: 'fill-disk', host: n2, at: 1000}\n";
+        String killed = "{kind: fault, name: 'kill-agent', host: n2, at: 9950}\n";
+
+        assertThat(check(sampled).breaches()).containsOnlyKeys(Promise.TRUE_RECORD);
+        assertThat(check(sampled + killed).breaches()).isEmpty();
+    }
+
+    @Test
     void aReleasedNodeMayNoticeAnEndLateButMustNotPassThatOffAsTrue() {
         String released = JOURNAL.replace("n2, released: false", "n2, released: true");
         String late = released.replace("started: 8401, ended: 8402", "ended: 12000");

@@ -13,6 +13,9 @@ final class Faults {
     /** A JVM follows its node's clock a second later, and an agent may date a thing by its sample before. */
     private static final long SKEW_LINGERS = 5000;
 
+    /** An agent that starts again needs a while, so these leave time unmeasured until the next calm is over. */
+    private static final List<String> AGENT_AWAY = List.of("kill-agent", "stop-agent");
+
     private final History history;
     private final Map<String, List<Entry>> conditions;
 
@@ -55,6 +58,16 @@ final class Faults {
         long begun = times("fault", fault, launch).filter(at -> at <= until).count();
         long over = times("mended", fault, launch).filter(at -> at < from).count();
         return begun > over;
+    }
+
+    /** Whether the node's agent ran, and could read all of the launch's GPUs, all the time. */
+    boolean wasSampled(Entry launch) {
+        long from = lastSettled(launch.began());
+        long until = settled(launch.at());
+        return AGENT_AWAY.stream().noneMatch(fault -> overlaps(fault, launch, from, until))
+                && launch.parts("holds").stream()
+                        .flatMap(hold -> hold.texts("gpus").stream())
+                        .noneMatch(gpu -> mayShow("lost", gpu, launch.began(), until));
     }
 
     /** Its times are by its node's clock, and so can't be judged if that was wrong. */

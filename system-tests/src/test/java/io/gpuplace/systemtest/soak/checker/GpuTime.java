@@ -7,9 +7,6 @@ import java.util.Map;
 
 /** Holds each job's report to its ranks' own account, and the sums to the reports. Lengths of time are in milliseconds. */
 final class GpuTime {
-    /** An agent that starts again needs a while, so these leave time unmeasured until the next calm is over. */
-    private static final List<String> AGENT_AWAY = List.of("kill-agent", "stop-agent");
-
     private final Faults faults;
     private final Verdict verdict;
     private long held;
@@ -112,14 +109,9 @@ final class GpuTime {
 
     /** Whether an agent that keeps summaries could read all of the launch's GPUs, all the time. */
     private boolean wasWatched(Entry launch) {
-        long from = faults.lastSettled(launch.began());
         return !launch.flag("released")
-                && AGENT_AWAY.stream()
-                        .noneMatch(fault -> faults.overlaps(fault, launch, from, faults.settled(launch.at())))
-                && !faults.overlaps("fill-disk", launch, launch.began(), launch.at())
-                && launch.parts("holds").stream()
-                        .flatMap(hold -> hold.texts("gpus").stream())
-                        .noneMatch(gpu -> faults.mayShow("lost", gpu, launch.began(), faults.settled(launch.at())));
+                && faults.wasSampled(launch)
+                && !faults.overlaps("fill-disk", launch, launch.began(), launch.at());
     }
 
     private static long lengthOf(Entry hold) {

@@ -110,13 +110,16 @@ final class Records {
         }
     }
 
-    /** Release 0.1.0 gives no rank a start, and a rank can't note its arrival on a full disk. */
+    /** Release 0.1.0 gives no rank a start, and on a full disk only a sample can. */
     private boolean mayLackItsStart(Entry launch, Entry hold, Entry rank) {
+        boolean sampled = faults.wasSampled(launch)
+                && hold.number("until") - hold.number("from")
+                        >= 3 * history.header().number("interval");
         return !rank.json().has("started")
                 && rank.json().has("ended")
                 && isEstimate(rank)
                 && (launch.flag("released")
-                        || faults.overlaps("fill-disk", launch, launch.began(), hold.number("from")));
+                        || (!sampled && faults.overlaps("fill-disk", launch, launch.began(), hold.number("from"))));
     }
 
     private static boolean isEstimate(Entry recorded) {
