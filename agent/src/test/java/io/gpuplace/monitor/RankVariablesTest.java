@@ -5,6 +5,7 @@ import static io.gpuplace.monitor.FixtureNode.LAUNCHER;
 import static io.gpuplace.monitor.FixtureNode.NOT_ARRIVED;
 import static io.gpuplace.monitor.FixtureNode.openMpi;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.tuple;
 
 import io.gpuplace.api.Placement;
 import io.gpuplace.api.Rank;
@@ -84,54 +85,18 @@ class RankVariablesTest extends OnFixtureNode {
     @Tag("root")
     @ParameterizedTest
     @ValueSource(booleans = {true, false})
-    void anotherUsersVariablesDoNotMakeItPartOfRootsJob(boolean namesTheClaim) throws IOException {
+    void variablesLeadToRootsJobOnlyForRootsOwnProcesses(boolean namesTheClaim) throws IOException {
         node.start(200, LAUNCHER, Map.of());
         StoredClaim claim = node.claim("77", "openmpi", true, 200);
-        node.start(300, 1, namesTheClaim ? variablesOf(claim, 0, 1) : openMpi(0, 1));
-        node.giveToNobody(300);
-        node.hold(0, 300, GIB);
+        for (int pid : List.of(300, 301)) {
+            node.start(pid, 1, namesTheClaim ? variablesOf(claim, 0, 1) : openMpi(0, 1));
+            node.hold(0, pid, GIB);
+        }
+        node.giveToNobody(301);
 
         assertThat(node.sample().jobs())
-                .filteredOn(job -> job.ranks().getFirst().memory() != null)
-                .extracting(Placement::user)
-                .containsExactly("nobody");
-    }
-
-    @Tag("root")
-    @Test
-    void anOrphanJoinsTheStepThatRootRecordedForItsUser() throws IOException {
-        node.start(200, LAUNCHER, Map.of());
-        Claim roots = node.draft("77", "openmpi", false, 200);
-        Claim.Header header = roots.header();
-        node.claims.write(new Claim(
-                new Claim.Header(
-                        header.id(),
-                        header.launch(),
-                        header.launcher(),
-                        1,
-                        header.startedAt(),
-                        false,
-                        false,
-                        header.node(),
-                        header.bootId(),
-                        header.pidNamespace(),
-                        header.launcherProcess(),
-                        null,
-                        "nobody",
-                        null,
-                        null,
-                        null),
-                roots.slots(),
-                List.of()));
-        node.start(300, 1, openMpi(0, 1));
-        node.giveToNobody(300);
-        node.hold(0, 300, GIB);
-
-        assertThat(node.onlyJob())
                 .extracting(
-                        Placement::launch,
-                        Placement::user,
-                        job -> job.ranks().getFirst().memory().usedBytes())
-                .containsExactly(header.launch(), "nobody", GIB);
+                        Placement::user, job -> job.ranks().getFirst().memory().usedBytes())
+                .containsExactlyInAnyOrder(tuple("root", GIB), tuple("nobody", GIB));
     }
 }

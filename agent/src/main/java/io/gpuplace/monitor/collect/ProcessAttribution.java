@@ -240,9 +240,9 @@ final class ProcessAttribution {
         RankMembership derived = membership;
         for (ClaimCollector.Entry entry : claims) {
             Claim.Header header = entry.claim().header();
-            // A claim applies only to its owner's processes, unless it is the node's root's.
-            if ((entry.folder().uid() != uid
-                            && !(entry.folder().isRoots() && ClaimLiveness.isOfTheNode(header.pidNamespace())))
+            // Root's claims apply to other users' processes too, but only by descent: anyone can set variables.
+            boolean isOwn = entry.folder().uid() == uid;
+            if ((!isOwn && !(entry.folder().isRoots() && ClaimLiveness.isOfTheNode(header.pidNamespace())))
                     || (!header.planned() && (planned || hasNestedLauncher(derived, header)))) {
                 continue;
             }
@@ -256,7 +256,7 @@ final class ProcessAttribution {
                     attributeToClaim(entry, claimed, claimed.rank(), ancestry.get(distance));
                 } else if (!fromClaim
                         && derived != null
-                        && isOwnUsers(entry, derived)
+                        && isOwn
                         && header.planned()
                         && (claimed.holder() != null || !hasNestedLauncher(derived, header))
                         && Holding.nameOf(entry.name(), claimed).equals(slot)) {
@@ -269,19 +269,13 @@ final class ProcessAttribution {
                 } else if (!fromClaim
                         && orphan
                         && derived != null
-                        && isOwnUsers(entry, derived)
+                        && isOwn
                         && claimed.holder() != null
                         && isOrphanOf(entry, claimed, derived)) {
                     attributeToClaim(entry, claimed, derived.rank(), claimed.holder());
                 }
             }
         }
-    }
-
-    /** Anyone can set variables, so they lead to a claim of root's only if root made it for this process's user. */
-    private boolean isOwnUsers(ClaimCollector.Entry entry, RankMembership derived) {
-        return entry.folder().uid() == uid
-                || entry.job().user().equals(derived.job().user());
     }
 
     /** A hook records the scheduler's tasks, and knows nothing of the ranks that torchrun or mpirun start in them. */
