@@ -167,9 +167,11 @@ class CheckerTest {
         String sampled = JOURNAL.replace("started: 8401, ", "").replace("interval: 1000", "interval: 200")
                 + "{kind: fault, name: 'fill-disk', host: n2, at: 1000}\n";
         String killed = "{kind: fault, name: 'kill-agent', host: n2, at: 9950}\n";
+        String paused = "{kind: fault, name: 'pause-service', host: n2, at: 8500}\n";
 
         assertThat(check(sampled).breaches()).containsOnlyKeys(Promise.TRUE_RECORD);
         assertThat(check(sampled + killed).breaches()).isEmpty();
+        assertThat(check(sampled + paused).breaches()).isEmpty();
     }
 
     @Test

@@ -113,6 +113,7 @@ final class Records {
     /** Release 0.1.0 gives no rank a start, and on a full disk only a sample can. */
     private boolean mayLackItsStart(Entry launch, Entry hold, Entry rank) {
         boolean sampled = faults.wasSampled(launch)
+                && !faults.overlaps("pause-service", launch, hold.number("from"), hold.number("until"))
                 && hold.number("until") - hold.number("from")
                         >= 3 * history.header().number("interval");
         return !rank.json().has("started")
