@@ -29,8 +29,9 @@
     <maven.compiler.release>25</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <spring-boot.version>4.2.0</spring-boot.version>
-    <!-- Tests tagged "root" need root, and those tagged "extra" need what apt lacks. scripts/test lifts this for its full run. -->
-    <excludedTags>root,extra</excludedTags>
+    <!-- Tests tagged "root" need root, "extra" what apt lacks, and "packages" a second build, of the packages.
+         scripts/test lifts this for its full run. -->
+    <excludedTags>root,extra,packages</excludedTags>
     <errorprone.version>2.50.0</errorprone.version>
     <errorprone.options>-Xplugin:ErrorProne -Xep:MissingSummary:OFF -XepExcludedPaths:.*/target/.*</errorprone.options>
   </properties>

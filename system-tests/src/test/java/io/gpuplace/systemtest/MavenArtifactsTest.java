@@ -12,12 +12,14 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** What {@code mvn install} leaves for other projects. */
+@Tag("packages")
 class MavenArtifactsTest {
     @Test
     void anOutsideProjectCompilesAgainstTheLibraryAndAllocatesThroughJCuda(@TempDir Path project) throws IOException {

@@ -18,6 +18,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Both tarballs, unpacked and run by a user without root: read-only, under a path with spaces, through symbolic links. */
+@Tag("packages")
 class TarballTest {
     private static final String FULL = "gpuplace";
     private static final String AGENT = "gpuplace-agent";
