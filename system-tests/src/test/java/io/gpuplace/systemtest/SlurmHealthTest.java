@@ -24,6 +24,7 @@ import org.junit.jupiter.api.io.TempDir;
 @Tag("root")
 class SlurmHealthTest {
     private static final String[] SOUND = {"", "", "", ""};
+    private static final List<String> HOOKS = List.of("prolog", "task-prolog", "epilog", "health-check");
 
     @TempDir
     static Path folder;
@@ -36,14 +37,16 @@ class SlurmHealthTest {
         n1 = new StandIn(folder.resolve("gpus-n1"), SOUND);
         new StandIn(folder.resolve("gpus-n2"), SOUND);
         // Slurm gives its hooks an environment of its own, and the stand-in needs two variables.
-        for (String hook : List.of("prolog", "task-prolog", "epilog", "health-check")) {
+        for (String hook : HOOKS) {
             String script = """
                     #!/bin/sh
+                    exec 9<"$0"
+                    flock --shared 9
                     [ -e %1$s/%2$s.on ] || exit 0
                     export SLURM_CONF=%1$s/slurm.conf LD_LIBRARY_PATH=%3$s STANDIN_DIR=%1$s/gpus-$SLURMD_NODENAME
-                    %4$s/share/slurm/%2$s
+                    %4$s/share/slurm/%2$s 9<&-
                     status=$?
-                    [ ! -e %1$s/%2$s.on ] || echo $SLURMD_NODENAME >>%1$s/%2$s.on
+                    echo $SLURMD_NODENAME >>%1$s/%2$s.ran
                     exit $status
                     """.formatted(folder, hook, n1.environment().get("LD_LIBRARY_PATH"), Tree.HOME);
             Files.setAttribute(Files.writeString(folder.resolve(hook), script), "unix:mode", 0755);
@@ -66,8 +69,8 @@ class SlurmHealthTest {
 
     @AfterEach
     void repair() throws IOException {
-        for (String hook : List.of("prolog", "task-prolog", "epilog", "health-check")) {
-            Files.deleteIfExists(folder.resolve(hook + ".on"));
+        for (String hook : HOOKS) {
+            disable(hook);
         }
         n1.describe(SOUND);
         Files.deleteIfExists(folder.resolve("state-n1/gpuplace-0/health"));
@@ -79,6 +82,12 @@ class SlurmHealthTest {
         Files.writeString(folder.resolve(hook + ".on"), "");
     }
 
+    /** Also waits for the runs that have begun, which hold a lock on their script and would act on what comes next. */
+    private static void disable(String hook) throws IOException {
+        Files.deleteIfExists(folder.resolve(hook + ".on"));
+        new Run("flock", folder.resolve(hook).toString(), "true").succeed();
+    }
+
     private static String n1() {
         return cluster.onHead("sinfo -hN -n n1 -o '%T %E'").succeed().out().strip();
     }
@@ -87,13 +96,13 @@ class SlurmHealthTest {
         Eventually.holds(() -> start + ", not " + n1(), () -> n1().startsWith(start));
     }
 
-    /** Two more runs on n1, of which the second began after now. */
+    /** Turns the health check on until it has run on n1. */
     private static void awaitHealthCheck() throws IOException {
+        Path runs = Files.writeString(folder.resolve("health-check.ran"), "");
         enable("health-check");
-        Run count = new Run("grep", "-c", "n1", folder + "/health-check.on");
-        Eventually.holds(
-                () -> "Slurm's health check",
-                () -> Integer.parseInt(count.finish().out().strip()) >= 2);
+        Run ran = new Run("grep", "n1", runs.toString());
+        Eventually.holds(() -> "Slurm's health check", () -> !ran.finish().out().isEmpty());
+        disable("health-check");
     }
 
     @Test
@@ -132,6 +141,7 @@ class SlurmHealthTest {
         awaitN1("drained gpuplace: fabric-unregistered: GPU 1");
         n1.describe(SOUND);
         awaitN1("idle none");
+        disable("health-check");
 
         cluster.onHead("scontrol update NodeName=n1 State=DRAIN Reason='new fans'")
                 .succeed();
