@@ -101,9 +101,12 @@ class AgentClusterTest {
             new Run(GPUPLACE, "cordon", uuid(0), "--coordinator", url).succeed();
             Eventually.holds(() -> "the cordon", () -> plan.succeed().out().contains(uuid(1)));
 
+            // The first report may have timed out too, on a coordinator that had just started.
+            int beforeOutage = agent.err().length();
             stopCoordinator();
             Eventually.holds(
-                    () -> "the loss in " + agent.err(), () -> agent.err().contains("not delivered"));
+                    () -> "the loss in " + agent.err(),
+                    () -> agent.err().substring(beforeOutage).contains("not delivered"));
             new Run(GPUPLACE, "run", "--job-id", "short", "--", "true")
                     .with(node.environment())
                     .succeed();
@@ -114,7 +117,8 @@ class AgentClusterTest {
 
             new Run(GPUPLACE, "uncordon", uuid(0), "--coordinator", url).succeed();
             Eventually.holds(() -> "the uncordon", () -> plan.succeed().out().contains(uuid(0)));
-            assertThat(agent.err()).containsOnlyOnce("answers again").doesNotContain("refuses");
+            assertThat(agent.err().substring(beforeOutage)).containsOnlyOnce("answers again");
+            assertThat(agent.err()).doesNotContain("refuses");
         }
     }
 

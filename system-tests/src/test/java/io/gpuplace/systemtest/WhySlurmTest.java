@@ -80,10 +80,10 @@ class WhySlurmTest {
             Eventually.holds(() -> "job-stalled", () -> !stalls(step).isEmpty());
             assertThat(stalls(step).getFirst().path("message").asString())
                     .contains("Job " + step + ": Hung for", "Rank 2 (n2, GPU 0, pid " + pids.get(2) + ") is asleep.");
-            assertThat(cluster.onHead("curl -sS --noproxy '*' http://head:8750/metrics")
-                            .succeed()
-                            .out())
-                    .contains("gpuplace_jobs_stalled{state=\"hung\"} 1");
+            Run metrics = cluster.onHead("curl -sS --noproxy '*' http://head:8750/metrics");
+            Eventually.holds(
+                    () -> "the stall in the metrics",
+                    () -> metrics.succeed().out().contains("gpuplace_jobs_stalled{state=\"hung\"} 1"));
 
             for (String command : List.of("health", "report " + id)) {
                 assertThat(cluster.onHead("gpuplace " + command).finish().out()).contains("job-stalled", "is asleep");
